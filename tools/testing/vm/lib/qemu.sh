@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# How QEMU is started, and how a guest that has stopped is judged. A guest NAME
+# has the files NAME.{initramfs,console,output,status,qemu} in the current
+# directory.
+
+readonly QEMU=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot)
+
+# An emulated CPU on a busy host fails the kernel's checks of its timers, and
+# pays dearly for mitigations and self-tests that no test is about.
+readonly KERNEL_OPTIONS=(
+	console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on
+	no_timer_check tsc=reliable mitigations=off nokaslr cryptomgr.notests
+	initcall_blacklist=load_system_certificate_list ima_appraise=off audit=0
+)
+
+# The first line of each kind of report that fails a run.
+readonly KERNEL_REPORTS=(
+	'\bBUG\b' 'WARNING:' '\bOops\b' 'Kernel panic' 'general protection fault'
+	'KASAN:' 'UBSAN:' 'ODEBUG:' 'INFO: task .* blocked' 'INFO: trying to register'
+	'INFO: .*detected.* stall' 'unreferenced object' 'kmemleak: .*(leaks|disabled)'
+)
+
+# /dev/kvm may open and still be unable to run a guest, as under some nested
+# hypervisors. A kernel that gets as far as missing its root disk proves it can.
+kvm_works()
+(
+	local verdict
+
+	[[ -r /dev/kvm && -w /dev/kvm ]] || return 1
+	verdict=$CACHE/kvm/$(</proc/sys/kernel/random/boot_id)
+	lock "$CACHE/kvm/probe"
+	if [[ ! -e $verdict ]]; then
+		timeout -s KILL --foreground 6 "${QEMU[@]}" -accel kvm -cpu host -smp 2 -m 1G \
+			-kernel "$1" -append "${KERNEL_OPTIONS[*]}" \
+			-serial "file:$verdict.new" </dev/null &>/dev/null
+		mv "$verdict.new" "$verdict"
+	fi
+	grep -q 'Unable to mount root' "$verdict"
+)
+
+# accelerator KERNEL ICOUNT: print QEMU's arguments for the CPU, one to a line.
+# The plainest model is the fastest to emulate; RDRAND spares a wait for entropy.
+accelerator()
+{
+	if [[ $2 ]]; then
+		printf '%s\n' -accel tcg -cpu qemu64,+rdrand -icount shift=0,sleep=off
+	elif kvm_works "$1"; then
+		printf '%s\n' -accel kvm -cpu host
+	else
+		printf '%s\n' -accel tcg,thread=multi -cpu qemu64,+rdrand
+	fi
+}
+
+# Print QEMU's arguments for the files of guest $1, one to a line.
+channels()
+{
+	printf '%s\n' -kernel vmlinuz -initrd "$1.initramfs" -serial "file:$1.console" \
+		-device virtio-serial-pci \
+		-chardev "file,id=output,path=$1.output,append=on" \
+		-device virtserialport,chardev=output,nr=1 \
+		-chardev "file,id=status,path=$1.status" \
+		-device virtserialport,chardev=status,nr=2 \
+		-virtfs local,path=out/,mount_tag=out,security_model=none,multidevs=remap
+}
+
+# link_end N on|off: print QEMU's arguments for end N of the link between two
+# guests, which listens if $2 is "on".
+link_end()
+{
+	printf '%s\n' -netdev "stream,id=link,server=$2,addr.type=unix,addr.path=link.socket" \
+		-device "virtio-net-pci,netdev=link,mac=52:54:00:00:00:0$1,romfile="
+}
+
+# Print the console of guest $1 from just before its first report, if it has one.
+kernel_report()
+{
+	local IFS='|' line
+
+	line=$(grep -aEn -m 1 "${KERNEL_REPORTS[*]}" "$1.console") || return
+	line=${line%%:*}
+	sed -n "$((line > 5 ? line - 5 : 1)),+80p" "$1.console"
+}
+
+# judge_guest NAME QEMU_STATUS: return the status of the guest's command, or 124
+# if time ran out, or 125 if the guest failed in any other way.
+judge_guest()
+{
+	local name=$1 qemu_status=$2 status problem
+
+	status=$(cat "$name.status" 2>/dev/null)
+	if kernel_report "$name" >&2 2>/dev/null; then
+		say "$name guest: the kernel made the report above"
+		return 125
+	elif ((qemu_status == 124 || qemu_status == 137)); then
+		status=124 problem="timed out"
+	elif ((qemu_status)) || [[ ! $status =~ ^[0-9]+$ ]]; then
+		status=125 problem="stopped before it finished"
+	elif ((status)); then
+		problem="the command exited with status $status"
+	else
+		return 0
+	fi
+	tail -q -n 20 "$name.console" "$name.qemu" >&2 2>/dev/null
+	say "$name guest: $problem"
+	return "$status"
+}

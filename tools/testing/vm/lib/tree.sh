@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Building a copy of the checkout, so that the checkout is never written to.
+
+readonly EXAMPLE=Documentation/example
+readonly SELFTESTS=tools/testing/selftests/rchunk
+
+# copy_sources TO: mirror the checkout, leaving alone on both sides what git
+# ignores. Only a file whose content differs gets a new time, so make rebuilds
+# just that, even if it went back to an older version.
+copy_sources()
+{
+	rsync -rlp --checksum --delete --exclude=.git --exclude-from="$TOP/.gitignore" \
+		--filter=':- .gitignore' "$TOP/" "$1/"
+}
+
+# make_tree TREE KDIR SOURCE [MAKE_ARGUMENT...]: build the module, the example
+# and the selftests. SOURCE has the kernel's kselftest framework.
+make_tree()
+{
+	local tree=$1 kdir=$2 source=$3
+	local make=(make -j "$(nproc)" --no-print-directory KDIR="$kdir" "${@:4}")
+
+	[[ ! -e $tree/drivers/infiniband/ulp/rchunk/Kbuild ]] || # DEVEL
+	"${make[@]}" -C "$tree"
+	[[ ! -e $tree/$EXAMPLE/Makefile ]] || # DEVEL
+	"${make[@]}" -C "$tree/$EXAMPLE" RCHUNK="$tree"
+	[[ ! -e $tree/$SELFTESTS/Makefile ]] || # DEVEL
+	"${make[@]}" -C "$tree/$SELFTESTS" RCHUNK="$tree" \
+		KSELFTEST="$source/tools/testing/selftests"
+}
