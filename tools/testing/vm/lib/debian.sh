@@ -58,19 +58,20 @@ newest_release()
 		sort -V | uniq -d | tail -n 1
 }
 
+# download_kernel SERIES
 download_kernel()
 {
-	local series=$1 release parts
+	local release parts
 
 	apt_open
-	release=$(newest_release "$series")
+	release=$(newest_release "$1")
 	[[ $release ]] ||
-		die "apt's sources offer no Debian kernel $series; see RCHUNK_APT_SOURCES" \
+		die "apt's sources offer no Debian kernel $1; see RCHUNK_APT_SOURCES" \
 		    "in Documentation/testing.rst"
 	mapfile -t parts < <(private_apt cache depends "linux-headers-$release" |
 			     grep -Eo 'linux-(headers-\S+-common|kbuild-\S+)')
 	private_apt get download "linux-image-$release" "linux-headers-$release" \
-		"${parts[@]}" "linux-source-$series"
+		"${parts[@]}" "linux-source-$1"
 	echo "$release" >release
 }
 

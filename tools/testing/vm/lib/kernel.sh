@@ -102,6 +102,6 @@ custom_kernel()
 	need bc bison flex perl openssl/opensslv.h
 	packages=$(kernel_packages "$SERIES")
 	key=$(config_options "${@:2}" | cat "$packages/release" - | digest)
-	cached "kernel/$1-$key" "building the $1 kernel (once; 20 minutes on 2 cores)" \
+	cached "kernel/$1-$key" "building the $1 kernel (once; about 13 minutes on 2 cores)" \
 		compile_kernel "$packages" "${@:2}"
 }
