@@ -25,16 +25,16 @@ endef
 
 .PHONY: modules modules_install clean demo test test-all bench shell lint help
 
-modules clean: | $(KDIR)/Makefile
+modules clean: | $(KDIR)/include
 	+$(kbuild) $@
 
 # Kbuild runs depmod only if it finds a System.map, which header packages lack.
-modules_install: | $(KDIR)/Makefile
+modules_install: | $(KDIR)/include
 	+$(kbuild) DEPMOD=true $@
 	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(INSTALL_MOD_PATH)/" \
 		"$$(cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)"
 
-$(KDIR)/Makefile:
+$(KDIR)/include:
 	$(error No kernel headers in $(KDIR): install them, or set KDIR)
 
 demo:

@@ -5,14 +5,20 @@
 # has the files NAME.{initramfs,console,output,status,qemu} in the current
 # directory.
 
-readonly QEMU=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot)
+# A debug kernel is slow to interpret ACPI. The default machine computes its
+# interrupt routes there, at half a minute a device, and hotplug adds to the tables.
+readonly QEMU=(
+	qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
+	-machine "q35,sata=off,smbus=off"
+	-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off
+)
 
 # An emulated CPU on a busy host fails the kernel's checks of its timers, and
 # pays dearly for mitigations and self-tests that no test is about.
 readonly KERNEL_OPTIONS=(
-	console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on
-	no_timer_check tsc=reliable mitigations=off nokaslr cryptomgr.notests
-	initcall_blacklist=load_system_certificate_list ima_appraise=off audit=0
+	console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on kunit.enable=1
+	no_timer_check tsc=reliable mitigations=off nokaslr cryptomgr.notests audit=0
+	initcall_blacklist=init_encrypted
 )
 
 # The first line of each kind of report that fails a run.
@@ -84,7 +90,8 @@ kernel_report()
 }
 
 # judge_guest NAME QEMU_STATUS: return the status of the guest's command, or 124
-# if time ran out, or 125 if the guest failed in any other way.
+# if time ran out, or 125 if the guest failed in any other way. A guest that was
+# abandoned leaves the status to the one that failed.
 judge_guest()
 {
 	local name=$1 qemu_status=$2 status problem
@@ -93,6 +100,8 @@ judge_guest()
 	if kernel_report "$name" >&2 2>/dev/null; then
 		say "$name guest: the kernel made the report above"
 		return 125
+	elif [[ -e $name.abandoned ]]; then
+		status=0 problem="stopped, since the other guest failed"
 	elif ((qemu_status == 124 || qemu_status == 137)); then
 		status=124 problem="timed out"
 	elif ((qemu_status)) || [[ ! $status =~ ^[0-9]+$ ]]; then
