@@ -8,7 +8,8 @@
  *	rchunk_region_map()		DMA-map some memory for a role
  *	rchunk_pool_get()		give it the MRs that the role needs
  *	rchunk_region_register()	build the REG_MRs; post them
- *	rchunk_region_segments()	tell the peer, or rchunk_rw_build()
+ *	rchunk_region_segments()	tell the peer; or use the region locally, with
+ *					rchunk_rw_build(), _send_add() or _recv_add()
  *	rchunk_region_invalidate()	build the LOCAL_INVs; post them and wait
  *	rchunk_region_put()		or, after any error, rchunk_region_revoke()
  *
@@ -24,6 +25,7 @@ struct bio_vec;
 struct ib_cqe;
 struct ib_device;
 struct ib_pd;
+struct ib_recv_wr;
 struct ib_send_wr;
 struct ib_sge;
 struct kobject;
@@ -136,7 +138,8 @@ bool rchunk_buf_valid(const struct rchunk_buf *buf);
  * @buf: a valid description
  *
  * Context: Process or atomic.
- * Return: false for the calling task's stack and for static data.
+ * Return: false for the calling task's stack and for static data, except a
+ * module's on architectures that keep it in vmalloc space.
  */
 bool rchunk_buf_mappable(const struct rchunk_buf *buf);
 
@@ -173,7 +176,7 @@ struct rchunk_segment {
 
 /**
  * struct rchunk_limits - what a device can do
- * @mr_pages: pages in the largest MR
+ * @mr_pages: pages in the largest MR, or list entries if @gaps; at most 2,048
  * @max_mrs: MRs on the device
  * @send_sges: SGEs in a Send or a Write
  * @recv_sges: SGEs in a Receive
@@ -244,9 +247,9 @@ struct rchunk_pool_params {
  * @registrations: REG_MRs built
  * @local_invalidations: LOCAL_INVs and Reads With Invalidate built
  * @remote_invalidations: keys that a peer invalidated
- * @waits: gets that found too few MRs
+ * @waits: gets that had to wait; a waiter counts once until it leaves the queue
  * @replaced: MRs destroyed because their state was in doubt
- * @retired: idle MRs destroyed by age or by the shrinker
+ * @retired: idle MRs destroyed by age, by the shrinker, or to make room for larger ones
  * @allocations: MRs and bookkeeping blocks allocated
  */
 struct rchunk_pool_stats {
@@ -313,7 +316,8 @@ enum rchunk_role {
 /**
  * enum rchunk_map_flags - options of rchunk_region_map()
  * @RCHUNK_MAP_LOCAL_MR: use MRs where the DMA lkey would do, so that a long
- *	list takes few SGEs. They grant the peer nothing.
+ *	list takes few SGEs. They grant the peer nothing. It makes no difference
+ *	to a role that needs MRs anyway.
  * @RCHUNK_MAP_STABLE: the pages of this source will be released, never
  *	rewritten, so a provider may keep reading them
  */
@@ -351,6 +355,44 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 unsigned int rchunk_region_nr_mrs(const struct rchunk_region *region);
 
 /**
+ * rchunk_region_nr_sges() - count the SGEs that all of a mapped region takes
+ * @region: the region
+ *
+ * Context: Process or atomic.
+ * Return: one for each MR, or without MRs one for each run of DMA addresses.
+ */
+unsigned int rchunk_region_nr_sges(const struct rchunk_region *region);
+
+/**
+ * rchunk_region_page_offset() - where in its page a region starts, for the device
+ * @region: a mapped region
+ *
+ * This is the buffer's own offset, unless DMA goes through a bounce buffer.
+ *
+ * Context: Process or atomic.
+ * Return: the in-page offset that %RCHUNK_IOVA_EXACT needs.
+ */
+u32 rchunk_region_page_offset(const struct rchunk_region *region);
+
+/**
+ * rchunk_region_sync_for_cpu() - borrow a region's memory without unmapping it
+ * @region: a region that no work request and no peer is using
+ *
+ * Afterwards the consumer may read a sink, or rewrite a source. Keys stay valid.
+ *
+ * Context: Process or atomic.
+ */
+void rchunk_region_sync_for_cpu(struct rchunk_region *region);
+
+/**
+ * rchunk_region_sync_for_device() - give borrowed memory back before its next use
+ * @region: the region
+ *
+ * Context: Process or atomic.
+ */
+void rchunk_region_sync_for_device(struct rchunk_region *region);
+
+/**
  * struct rchunk_waiter - a place in a pool's queue; zero it and set @wake
  * @wake: it is worth calling rchunk_pool_get() again. Runs in atomic context
  *	under the pool's lock, so it should only wake a task or queue work.
@@ -366,7 +408,7 @@ struct rchunk_waiter {
 /**
  * rchunk_pool_get() - give regions their MRs: all of them, or none
  * @pool: the regions' pool
- * @regions: mapped regions that have no MRs yet
+ * @regions: mapped regions that have no MRs yet, each listed once
  * @nr_regions: entries in @regions
  * @waiter: joins the queue on -EAGAIN, or keeps its place there, and leaves it
  *	on any other result. It may come back with other regions. May be NULL.
@@ -375,7 +417,8 @@ struct rchunk_waiter {
  * Regions that need no MR always succeed.
  *
  * Context: Process or atomic.
- * Return: 0, -EAGAIN, or -E2BIG if the pool can never hold that many.
+ * Return: 0, -EAGAIN, -E2BIG if the pool can never hold that many, or -EINVAL
+ * if a region has its MRs already or belongs to another pool.
  */
 int rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regions,
 		    unsigned int nr_regions, struct rchunk_waiter *waiter);
@@ -452,7 +495,7 @@ int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, 
  *
  * Context: Process or atomic.
  * Return: rchunk_region_nr_mrs() segments, valid as long as the region is, or
- * NULL for any other role.
+ * NULL for any other role and before registration.
  */
 const struct rchunk_segment *rchunk_region_segments(const struct rchunk_region *region);
 
@@ -470,6 +513,9 @@ bool rchunk_region_claim_key(struct rchunk_region *region, u32 key);
  * rchunk_region_invalidate() - build a LOCAL_INV for each key that is still live
  * @region: the region
  * @chain: appended to; it may gain nothing
+ *
+ * A LOCAL_INV can overtake earlier work, and not every adapter honours a fence
+ * on it. Post it only once the work requests that use the region have completed.
  *
  * Context: Process or atomic.
  */
@@ -494,8 +540,11 @@ int rchunk_region_put(struct rchunk_region *region);
  * peer cannot reach the memory.
  *
  * Context: Process; sleeps.
+ * Return: 0, or the device's error if it failed to destroy an MR, which is
+ * logged. The region is gone even so, but that key may still work: stop every
+ * QP of the PD before reusing the memory.
  */
-void rchunk_region_revoke(struct rchunk_region *region);
+int rchunk_region_revoke(struct rchunk_region *region);
 
 /**
  * rchunk_rw_build() - build the fewest Reads or Writes that move some regions
@@ -508,11 +557,13 @@ void rchunk_region_revoke(struct rchunk_region *region);
  * @chain: appended to; unchanged on error
  * @gfp: used only when the pool has no idle bookkeeping of the size
  *
- * On iWARP the last Read into each MR also invalidates it.
+ * On iWARP the last Read into each MR also invalidates it, so a sink serves once
+ * and is listed once. Remote segments that adjoin under one key count as one.
  *
  * Context: Process, or atomic if @gfp allows.
- * Return: the work requests' storage, or ERR_PTR() of -EINVAL, -EMSGSIZE
- * (@remote is too short) or -ENOMEM.
+ * Return: the work requests' storage, or ERR_PTR() of -EINVAL (the regions are
+ * not as above or of one pool, or a segment wraps), -EMSGSIZE (@remote is too
+ * short) or -ENOMEM.
  */
 struct rchunk_rw *rchunk_rw_build(struct rchunk_region *const *regions, unsigned int nr_regions,
 				  const struct rchunk_segment *remote, unsigned int nr_remote,
@@ -525,5 +576,43 @@ struct rchunk_rw *rchunk_rw_build(struct rchunk_region *const *regions, unsigned
  * Context: Process or atomic.
  */
 void rchunk_rw_put(struct rchunk_rw *rw);
+
+/**
+ * rchunk_send_add() - append part of a region to what a Send gathers
+ * @wr: the Send. Its sg_list holds num_sge entries so far, which may be the
+ *	consumer's own. It is marked signalled if &rchunk_limits.lends_pages asks.
+ * @max_sges: room in the sg_list
+ * @region: a %RCHUNK_LOCAL_SOURCE, registered if it needs MRs
+ * @offset: bytes of the region to skip
+ * @len: bytes to add
+ *
+ * The Send may follow the region's REG_MRs in one chain.
+ *
+ * Context: Process or atomic.
+ * Return: 0; -E2BIG if that would exceed @max_sges or &rchunk_limits.send_sges
+ * (see %RCHUNK_MAP_LOCAL_MR); or -EINVAL (wrong role, not registered, outside
+ * the region, or 2 GiB in all). On error @wr describes what it did before.
+ */
+int rchunk_send_add(struct ib_send_wr *wr, unsigned int max_sges,
+		    const struct rchunk_region *region, u32 offset, u32 len);
+
+/**
+ * rchunk_recv_add() - append part of a region to what a Receive scatters into
+ * @wr: the Receive. Its sg_list holds num_sge entries so far, which may be the
+ *	consumer's own.
+ * @max_sges: room in the sg_list
+ * @region: a %RCHUNK_LOCAL_SINK, registered if it needs MRs
+ * @offset: bytes of the region to skip
+ * @len: bytes to add
+ *
+ * REG_MR and LOCAL_INV go on the send queue, which works only once the QP is
+ * connected and keeps no order with the receive queue. So post the Receive after
+ * the REG_MRs have completed, and the LOCAL_INVs after the Receive has.
+ *
+ * Context: Process or atomic.
+ * Return: as rchunk_send_add(), with &rchunk_limits.recv_sges as the limit.
+ */
+int rchunk_recv_add(struct ib_recv_wr *wr, unsigned int max_sges,
+		    const struct rchunk_region *region, u32 offset, u32 len);
 
 #endif /* _RDMA_RCHUNK_MR_H */

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_MR_BUF_H
+#define _RCHUNK_MR_BUF_H
+
+#include <linux/mm.h>
+#include <rdma/rchunk_mr.h>
+
+/* A scatterlist that is being filled. Entries end within @max_entry of their first page. */
+struct rchunk_sg_builder {
+	struct scatterlist *sgl;
+	unsigned int nents;
+	u32 max_entry;
+	phys_addr_t end;
+};
+
+static inline bool rchunk_buf_is_vmalloc(const struct rchunk_buf *buf)
+{
+	return buf->kind == RCHUNK_BUF_VIRT && buf->len && is_vmalloc_addr(buf->addr + buf->offset);
+}
+
+unsigned int rchunk_buf_nr_runs(const struct rchunk_buf *buf);
+void rchunk_buf_to_sg(const struct rchunk_buf *buf, struct rchunk_sg_builder *builder);
+
+#endif /* _RCHUNK_MR_BUF_H */

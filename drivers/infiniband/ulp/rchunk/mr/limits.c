@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a device can do, read once into a struct that a consumer or a test can narrow. */
+
+#include <rdma/ib_verbs.h>
+
+#include "pool.h"
+
+int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits)
+{
+	const struct ib_device_attr *attrs = &device->attrs;
+	bool iwarp = rdma_protocol_iwarp(device, port);
+
+	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    !attrs->max_fast_reg_page_list_len)
+		return -EOPNOTSUPP;
+
+	*limits = (struct rchunk_limits){
+		.mr_pages	= min_t(u32, attrs->max_fast_reg_page_list_len, RCHUNK_MR_PAGES),
+		.max_mrs	= attrs->max_mr,
+		.send_sges	= attrs->max_send_sge,
+		.recv_sges	= attrs->max_recv_sge,
+		.read_sges	= min_t(u32, attrs->max_sge_rd, attrs->max_send_sge),
+		.queue_wrs	= attrs->max_qp_wr,
+		.cq_entries	= attrs->max_cqe,
+		.reads_out	= attrs->max_qp_init_rd_atom,
+		.reads_in	= attrs->max_qp_rd_atom,
+		.gaps		= attrs->kernel_cap_flags & IBK_SG_GAPS_REG,
+		.iwarp		= iwarp,
+		.lends_pages	= device->ops.driver_id == RDMA_DRIVER_SIW,
+	};
+
+	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */
+	if (iwarp || !limits->read_sges)
+		limits->read_sges = 1;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rchunk_limits_query);

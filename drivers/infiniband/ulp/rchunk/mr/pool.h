@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_MR_POOL_H
+#define _RCHUNK_MR_POOL_H
+
+#include <linux/timer.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rchunk_mr.h>
+
+#include "cache.h"
+
+/*
+ * An MR's size is in pages, or with SG_GAPS in list entries. The classes are 2,
+ * 8, 32 and so on; the smallest holds a page's worth of bytes at any offset.
+ * Drivers allocate an MR's page list in one piece, hence the upper limit.
+ */
+#define RCHUNK_MR_CLASSES	6
+#define RCHUNK_MR_PAGES		(2U << 2 * (RCHUNK_MR_CLASSES - 1))
+
+static inline unsigned int rchunk_mr_class(u32 size)
+{
+	return fls(size - 1) / 2;
+}
+
+struct rchunk_mr {
+	struct list_head entry;		/* in a class, a region or the retired list */
+	struct ib_mr *ib;
+	unsigned int class;
+	bool live;			/* registered, and not yet invalidated */
+	struct ib_reg_wr reg_wr;
+	struct ib_send_wr inv_wr;
+};
+
+struct rchunk_class {
+	struct list_head idle;		/* the most recently used first */
+	u32 nr_idle;
+	u32 count;			/* idle or held */
+	u32 target;			/* the count that growth aims for */
+	u32 wanted;			/* by all waiters together */
+	u32 unused;			/* the lowest nr_idle of this ageing period */
+};
+
+struct rchunk_pool {
+	struct ib_pd *pd;
+	struct rchunk_limits limits;
+	u32 id;
+	u32 max_mrs;
+	u32 reserve_mrs;
+	unsigned int top;		/* the largest class on this device */
+
+	/* Apart, so that regions cannot use up the reserve that their Reads need. */
+	struct rchunk_cache region_cache;
+	struct rchunk_cache rw_cache;
+
+	atomic_t regions;
+	atomic64_t registrations;
+	atomic64_t local_invalidations;
+	atomic64_t remote_invalidations;
+
+	spinlock_t lock;		/* from here to @stats */
+	struct rchunk_class classes[RCHUNK_MR_CLASSES];
+	struct list_head waiters;
+	struct list_head retired;	/* for grow_work to destroy */
+	u32 unmet[RCHUNK_MR_CLASSES];	/* the last failed get that had no waiter */
+	bool has_unmet;
+	bool starved;			/* allocation is failing or stuck */
+	bool closing;
+	struct rchunk_pool_stats stats;	/* but for the counters above */
+
+	struct delayed_work grow_work;
+	struct timer_list stall_timer;
+	struct delayed_work age_work;
+	struct list_head entry;		/* in the shrinker's list */
+	struct kobject *kobj;
+};
+
+/* pool.c */
+bool rchunk_pool_can_serve(const struct rchunk_pool *pool, const u32 *wanted);
+const u32 *rchunk_pool_demand(const struct rchunk_pool *pool);
+void rchunk_pool_advance(struct rchunk_pool *pool);
+void rchunk_pool_put(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes);
+int rchunk_pool_replace(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes);
+
+/* grow.c */
+int rchunk_mr_create(struct rchunk_pool *pool, unsigned int class);
+int rchunk_mr_destroy(struct rchunk_pool *pool, struct rchunk_mr *mr);
+void rchunk_grow_init(struct rchunk_pool *pool);
+void rchunk_grow_kick(struct rchunk_pool *pool);
+
+/* reclaim.c */
+void rchunk_pool_retire(struct rchunk_pool *pool, unsigned int class, u32 count);
+void rchunk_reclaim_init(struct rchunk_pool *pool);
+void rchunk_reclaim_start(struct rchunk_pool *pool);
+void rchunk_reclaim_stop(struct rchunk_pool *pool);
+
+/* stats.c */
+int rchunk_pool_sysfs_add(struct rchunk_pool *pool, struct kobject *parent);
+
+#endif /* _RCHUNK_MR_POOL_H */

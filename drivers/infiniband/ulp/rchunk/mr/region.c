@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A region's memory: handing it to the device, and taking it back. */
+
+#include <linux/highmem.h>
+#include <linux/sizes.h>
+
+#include "buf.h"
+#include "dma.h"
+#include "region.h"
+#include "trace.h"
+
+#define RCHUNK_MAP_FLAGS	(RCHUNK_MAP_LOCAL_MR | RCHUNK_MAP_STABLE)
+
+/* What a region's block must have room for, known before its memory is mapped. */
+struct rchunk_layout {
+	u32 len;
+	u32 max_entry;
+	size_t runs;
+	size_t vmaps;
+	bool mrs;
+
+	/* Offsets in the block, from rchunk_layout_place() */
+	size_t sgl_at, vmaps_at, sges_at, spans_at, pieces_at, size;
+};
+
+static enum dma_data_direction rchunk_region_dir(const struct rchunk_region *region)
+{
+	if (region->role == RCHUNK_REMOTE_SOURCE || region->role == RCHUNK_LOCAL_SOURCE)
+		return DMA_TO_DEVICE;
+	return DMA_FROM_DEVICE;
+}
+
+static bool rchunk_needs_mrs(const struct rchunk_pool *pool, enum rchunk_role role, u32 flags)
+{
+	return rchunk_role_is_remote(role) || (flags & RCHUNK_MAP_LOCAL_MR) ||
+	       (role == RCHUNK_READ_SINK && pool->limits.iwarp);
+}
+
+static int rchunk_layout_measure(struct rchunk_layout *layout, const struct rchunk_buf *bufs,
+				 unsigned int nr_bufs)
+{
+	const struct rchunk_buf *buf;
+
+	for (buf = bufs; buf < bufs + nr_bufs; buf++) {
+		if (!rchunk_buf_valid(buf) || buf->len > RCHUNK_REGION_MAX_LEN - layout->len)
+			return -EINVAL;
+		if (!rchunk_buf_mappable(buf))
+			return -EFAULT;
+		layout->len += buf->len;
+		layout->runs += rchunk_buf_nr_runs(buf);
+		layout->vmaps += rchunk_buf_is_vmalloc(buf);
+	}
+	return layout->len ? 0 : -EINVAL;
+}
+
+static size_t rchunk_layout_add(struct rchunk_layout *layout, size_t count, size_t size)
+{
+	size_t at = layout->size;
+
+	layout->size = size_add(at, size_mul(count, ALIGN(size, sizeof(u64))));
+	return at;
+}
+
+static int rchunk_layout_place(struct rchunk_layout *layout, const struct rchunk_pool *pool)
+{
+	size_t max_entry = rchunk_dma_max_entry(pool->pd->device);
+	size_t nents, pieces = 0;
+
+	layout->max_entry = clamp_t(size_t, max_entry & PAGE_MASK, PAGE_SIZE, SZ_2G);
+
+	/* A run is cut once for each max_entry of its length and in-page offset. */
+	nents = layout->runs + (PFN_UP(layout->len) + layout->runs) / PFN_DOWN(layout->max_entry);
+	if (layout->mrs)
+		pieces = rchunk_split_max_pieces(&pool->limits, nents, layout->len);
+
+	rchunk_layout_add(layout, 1, sizeof(struct rchunk_region));
+	layout->sgl_at = rchunk_layout_add(layout, nents, sizeof(struct scatterlist));
+	layout->vmaps_at = rchunk_layout_add(layout, layout->vmaps, sizeof(struct kvec));
+	layout->sges_at = rchunk_layout_add(layout, max(nents, pieces), sizeof(struct ib_sge));
+	layout->spans_at = rchunk_layout_add(layout, pieces, sizeof(struct rchunk_span));
+	layout->pieces_at = rchunk_layout_add(layout, pieces, sizeof(struct scatterlist));
+	return layout->size <= INT_MAX / 2 ? 0 : -ENOMEM;
+}
+
+static_assert(sizeof(struct rchunk_segment) <= sizeof(struct ib_sge));
+
+int rchunk_region_reserve(struct rchunk_pool *pool, u32 len)
+{
+	struct rchunk_layout layout = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
+
+	layout.vmaps = rchunk_reserve_runs(0);
+	return rchunk_layout_place(&layout, pool) ?:
+	       rchunk_cache_reserve(&pool->region_cache, layout.size);
+}
+
+static struct rchunk_region *rchunk_region_alloc(struct rchunk_pool *pool,
+						 const struct rchunk_layout *layout, gfp_t gfp)
+{
+	struct rchunk_block *block = rchunk_block_get(&pool->region_cache, layout->size, gfp);
+	struct rchunk_region *region;
+
+	if (!block)
+		return NULL;
+
+	region = block->data;
+	*region = (struct rchunk_region){
+		.pool	= pool,
+		.block	= block,
+		.len	= layout->len,
+		.sgl	= block->data + layout->sgl_at,
+		.vmaps	= block->data + layout->vmaps_at,
+		.sges	= block->data + layout->sges_at,
+		.spans	= block->data + layout->spans_at,
+		.pieces	= block->data + layout->pieces_at,
+	};
+	INIT_LIST_HEAD(&region->mrs);
+	return region;
+}
+
+static void rchunk_region_fill(struct rchunk_region *region, const struct rchunk_buf *bufs,
+			       unsigned int nr_bufs, u32 max_entry)
+{
+	struct rchunk_sg_builder builder = { .sgl = region->sgl, .max_entry = max_entry };
+	const struct rchunk_buf *buf;
+
+	for (buf = bufs; buf < bufs + nr_bufs; buf++) {
+		rchunk_buf_to_sg(buf, &builder);
+		if (rchunk_buf_is_vmalloc(buf))
+			region->vmaps[region->nr_vmaps++] =
+				(struct kvec){ buf->addr + buf->offset, buf->len };
+	}
+	region->nents = builder.nents;
+	sg_mark_end(&region->sgl[region->nents - 1]);
+}
+
+/* The DMA API looks after a page's linear address, but knows nothing of its aliases. */
+static void rchunk_vmaps_flush(const struct rchunk_region *region)
+{
+	unsigned int i;
+
+	for (i = 0; i < region->nr_vmaps; i++)
+		flush_kernel_vmap_range(region->vmaps[i].iov_base, region->vmaps[i].iov_len);
+}
+
+static void rchunk_vmaps_invalidate(const struct rchunk_region *region)
+{
+	unsigned int i;
+
+	if (rchunk_region_dir(region) == DMA_TO_DEVICE)
+		return;
+	for (i = 0; i < region->nr_vmaps; i++)
+		invalidate_kernel_vmap_range(region->vmaps[i].iov_base, region->vmaps[i].iov_len);
+}
+
+struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct rchunk_buf *bufs,
+					unsigned int nr_bufs, enum rchunk_role role, u32 flags,
+					gfp_t gfp)
+{
+	struct rchunk_layout layout = { .mrs = rchunk_needs_mrs(pool, role, flags) };
+	struct rchunk_region *region;
+	int err, mapped;
+
+	might_sleep_if(gfpflags_allow_blocking(gfp));
+	if ((unsigned int)role > RCHUNK_LOCAL_SINK || (flags & ~RCHUNK_MAP_FLAGS))
+		return ERR_PTR(-EINVAL);
+	err = rchunk_layout_measure(&layout, bufs, nr_bufs) ?: rchunk_layout_place(&layout, pool);
+	if (err)
+		return ERR_PTR(err);
+
+	region = rchunk_region_alloc(pool, &layout, gfp);
+	if (!region)
+		return ERR_PTR(-ENOMEM);
+	region->role = role;
+	region->flags = flags;
+	rchunk_region_fill(region, bufs, nr_bufs, layout.max_entry);
+
+	rchunk_vmaps_flush(region);
+	mapped = rchunk_dma_map_sg(pool->pd->device, region->sgl, region->nents,
+				   rchunk_region_dir(region));
+	if (mapped <= 0) {
+		rchunk_block_put(region->block);
+		return ERR_PTR(-EIO);
+	}
+
+	if (layout.mrs)
+		rchunk_split_into_mrs(region, mapped);
+	else
+		rchunk_split_into_sges(region, mapped);
+	atomic_inc(&pool->regions);
+	return region;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_map);
+
+unsigned int rchunk_region_nr_mrs(const struct rchunk_region *region)
+{
+	return region->nr_mrs;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_nr_mrs);
+
+unsigned int rchunk_region_nr_sges(const struct rchunk_region *region)
+{
+	return region->nr_sges;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_nr_sges);
+
+u32 rchunk_region_page_offset(const struct rchunk_region *region)
+{
+	return sg_dma_address(region->sgl) & (PAGE_SIZE - 1);
+}
+EXPORT_SYMBOL_GPL(rchunk_region_page_offset);
+
+void rchunk_region_sync_for_cpu(struct rchunk_region *region)
+{
+	rchunk_dma_sync_sg_for_cpu(region->pool->pd->device, region->sgl, region->nents,
+				   rchunk_region_dir(region));
+	rchunk_vmaps_invalidate(region);
+}
+EXPORT_SYMBOL_GPL(rchunk_region_sync_for_cpu);
+
+void rchunk_region_sync_for_device(struct rchunk_region *region)
+{
+	rchunk_vmaps_flush(region);
+	rchunk_dma_sync_sg_for_device(region->pool->pd->device, region->sgl, region->nents,
+				      rchunk_region_dir(region));
+}
+EXPORT_SYMBOL_GPL(rchunk_region_sync_for_device);
+
+static void rchunk_region_unmap(struct rchunk_region *region)
+{
+	struct rchunk_pool *pool = region->pool;
+
+	rchunk_dma_unmap_sg(pool->pd->device, region->sgl, region->nents,
+			    rchunk_region_dir(region));
+	rchunk_vmaps_invalidate(region);
+	rchunk_block_put(region->block);
+	atomic_dec(&pool->regions);
+}
+
+int rchunk_region_put(struct rchunk_region *region)
+{
+	if (region->nr_live)
+		return -EBUSY;
+
+	if (!list_empty(&region->mrs))
+		rchunk_pool_put(region->pool, &region->mrs, region->len);
+	rchunk_region_unmap(region);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_put);
+
+/* A key that is no longer live proves nothing here: its LOCAL_INV may have been flushed. */
+int rchunk_region_revoke(struct rchunk_region *region)
+{
+	struct rchunk_mr *mr;
+	int err;
+
+	might_sleep();
+	if (!region->registered)
+		return rchunk_region_put(region);
+
+	list_for_each_entry(mr, &region->mrs, entry)
+		trace_rchunk_invalidate(region->pool->id, mr->ib->rkey, RCHUNK_KEY_REVOKED);
+	err = rchunk_pool_replace(region->pool, &region->mrs, region->len);
+	rchunk_region_unmap(region);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_revoke);

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_MR_REGION_H
+#define _RCHUNK_MR_REGION_H
+
+#include <linux/uio.h>
+
+#include "pool.h"
+
+/* Several drivers keep an MR's length in 32 bits, and siw sums SGEs in an int. */
+#define RCHUNK_REGION_MAX_LEN	S32_MAX
+
+/* The part of a region that one MR covers: the next @nr_pieces pieces. */
+struct rchunk_span {
+	u32 len;
+	u16 nr_pieces;
+	u16 class;
+};
+
+/* A region and all of its arrays share one block. */
+struct rchunk_region {
+	struct rchunk_pool *pool;
+	struct rchunk_block *block;
+	enum rchunk_role role;
+	u32 flags;
+	u32 len;
+
+	/* The memory. Only the DMA API changes @sgl once it is mapped. */
+	struct scatterlist *sgl;
+	unsigned int nents;
+	struct kvec *vmaps;
+	unsigned int nr_vmaps;
+
+	/* If it needs MRs: the DMA addresses, merged and then cut between MRs. */
+	struct scatterlist *pieces;
+	struct rchunk_span *spans;
+	unsigned int nr_mrs;
+	struct list_head mrs;
+	unsigned int nr_live;
+	bool registered;
+
+	/* How work requests name it: one for each MR, or for each run of DMA addresses. */
+	union {
+		struct rchunk_segment *segments;	/* the remote roles */
+		struct ib_sge *sges;			/* the others */
+	};
+	unsigned int nr_sges;
+};
+
+static inline bool rchunk_role_is_remote(enum rchunk_role role)
+{
+	return role == RCHUNK_REMOTE_SOURCE || role == RCHUNK_REMOTE_SINK;
+}
+
+/* Whether a local work request may use the region's SGEs. */
+static inline bool rchunk_region_ready(const struct rchunk_region *region)
+{
+	return region->nr_live == region->nr_mrs;
+}
+
+/* Whether @addr under @lkey carries on where @sge ends. */
+static inline bool rchunk_sge_adjoins(const struct ib_sge *sge, u64 addr, u32 lkey)
+{
+	return sge->lkey == lkey && sge->addr + sge->length == addr;
+}
+
+/* The most runs in @len bytes of whole pages with a ragged head and tail or two. */
+static inline unsigned int rchunk_reserve_runs(u32 len)
+{
+	return (len >> PAGE_SHIFT) + 8;
+}
+
+/* region.c */
+int rchunk_region_reserve(struct rchunk_pool *pool, u32 len);
+
+/* register.c */
+void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, bool by_peer);
+
+/* rw.c */
+int rchunk_rw_reserve(struct rchunk_pool *pool, u32 len);
+
+/* split.c */
+size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents, u32 len);
+void rchunk_split_into_mrs(struct rchunk_region *region, unsigned int mapped);
+void rchunk_split_into_sges(struct rchunk_region *region, unsigned int mapped);
+
+#endif /* _RCHUNK_MR_REGION_H */

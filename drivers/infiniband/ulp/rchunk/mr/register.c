@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A region's keys: the work requests that make them valid and invalid. */
+
+#include <linux/overflow.h>
+#include <linux/sched/mm.h>
+
+#include "region.h"
+#include "trace.h"
+
+void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr)
+{
+	wr->next = NULL;
+	wr->wr_cqe = chain->cqe;
+	if (chain->last)
+		chain->last->next = wr;
+	else
+		chain->first = wr;
+	chain->last = wr;
+	chain->count++;
+}
+EXPORT_SYMBOL_GPL(rchunk_chain_add);
+
+/* Verbs grant local read always, and remote write only together with local write. */
+static int rchunk_region_access(const struct rchunk_region *region)
+{
+	switch (region->role) {
+	case RCHUNK_REMOTE_SOURCE:
+		return IB_ACCESS_REMOTE_READ;
+	case RCHUNK_REMOTE_SINK:
+		return IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	case RCHUNK_READ_SINK:
+		/* On iWARP a Read Response is placed as if it were a Write. */
+		if (region->pool->limits.iwarp)
+			return IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+		return IB_ACCESS_LOCAL_WRITE;
+	case RCHUNK_LOCAL_SINK:
+		return IB_ACCESS_LOCAL_WRITE;
+	case RCHUNK_LOCAL_SOURCE:
+		break;
+	}
+	return 0;
+}
+
+/*
+ * Loads each MR's page list and iova. @page is where the first MR's first page
+ * goes, unless @dma. The device sees none of this until a REG_MR is posted.
+ */
+static int rchunk_region_load(struct rchunk_region *region, bool dma, u64 page)
+{
+	const struct rchunk_span *span = region->spans;
+	struct scatterlist *piece = region->pieces;
+	bool wrapped = false;
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		u64 iova = sg_dma_address(piece), end;
+		int mapped;
+
+		if (!dma)
+			iova = page | (iova & (PAGE_SIZE - 1));
+		if (wrapped || check_add_overflow(iova, (u64)span->len, &end))
+			return -EOVERFLOW;
+
+		mapped = ib_map_mr_sg(mr->ib, piece, span->nr_pieces, NULL, PAGE_SIZE);
+		if (mapped != span->nr_pieces || mr->ib->length != span->len)
+			return -EIO;
+		mr->ib->iova = iova;
+
+		page = round_up(end, PAGE_SIZE);
+		wrapped = !dma && !page;
+		piece += span->nr_pieces;
+		span++;
+	}
+	return 0;
+}
+
+static void rchunk_mr_register(struct rchunk_region *region, struct rchunk_mr *mr,
+			       unsigned int index, struct rchunk_chain *chain)
+{
+	u32 len = region->spans[index].len;
+	struct ib_mr *ib = mr->ib;
+
+	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
+	if (rchunk_role_is_remote(region->role))
+		region->segments[index] = (struct rchunk_segment){ ib->rkey, len, ib->iova };
+	else
+		region->sges[index] = (struct ib_sge){ ib->iova, len, ib->lkey };
+
+	mr->live = true;
+	mr->reg_wr = (struct ib_reg_wr){
+		.wr.opcode	= IB_WR_REG_MR,
+		.mr		= ib,
+		.key		= ib->rkey,
+		.access		= rchunk_region_access(region),
+	};
+	rchunk_chain_add(chain, &mr->reg_wr.wr);
+}
+
+static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_iova mode, u64 iova)
+{
+	u32 offset = iova & (PAGE_SIZE - 1);
+
+	switch (mode) {
+	case RCHUNK_IOVA_BASE:
+		return !offset;
+	case RCHUNK_IOVA_EXACT:
+		return offset == rchunk_region_page_offset(region);
+	case RCHUNK_IOVA_DMA:
+		return true;
+	}
+	return false;
+}
+
+int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, u64 iova,
+			   struct rchunk_chain *chain)
+{
+	bool dma = mode == RCHUNK_IOVA_DMA;
+	unsigned int noio, index = 0;
+	struct rchunk_mr *mr;
+	int err;
+
+	if (!region->nr_mrs)
+		return 0;
+
+	/* Few drivers sleep here (hns does), so say it on all of them. */
+	might_sleep();
+	if (region->registered || list_empty(&region->mrs) ||
+	    !rchunk_iova_valid(region, mode, iova))
+		return -EINVAL;
+
+	noio = memalloc_noio_save();
+	err = rchunk_region_load(region, dma, round_down(iova, PAGE_SIZE));
+	memalloc_noio_restore(noio);
+	if (err)
+		return err;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		rchunk_mr_register(region, mr, index++, chain);
+		trace_rchunk_register(region->pool->id, region->role, &mr->reg_wr, dma);
+	}
+	region->registered = true;
+	region->nr_live = region->nr_mrs;
+	atomic64_add(region->nr_mrs, &region->pool->registrations);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_register);
+
+const struct rchunk_segment *rchunk_region_segments(const struct rchunk_region *region)
+{
+	return rchunk_role_is_remote(region->role) && region->registered ? region->segments : NULL;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_segments);
+
+/* The peer has invalidated a live key, or a work request has been built that will. */
+void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, bool by_peer)
+{
+	struct rchunk_pool *pool = region->pool;
+
+	mr->live = false;
+	region->nr_live--;
+	atomic64_inc(by_peer ? &pool->remote_invalidations : &pool->local_invalidations);
+	trace_rchunk_invalidate(pool->id, mr->ib->rkey,
+				by_peer ? RCHUNK_KEY_REMOTE : RCHUNK_KEY_LOCAL);
+}
+
+bool rchunk_region_claim_key(struct rchunk_region *region, u32 key)
+{
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		if (mr->live && mr->ib->rkey == key) {
+			rchunk_mr_invalidated(region, mr, true);
+			return true;
+		}
+	}
+	return false;
+}
+EXPORT_SYMBOL_GPL(rchunk_region_claim_key);
+
+void rchunk_region_invalidate(struct rchunk_region *region, struct rchunk_chain *chain)
+{
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		if (!mr->live)
+			continue;
+		mr->inv_wr = (struct ib_send_wr){
+			.opcode			= IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey	= mr->ib->rkey,
+		};
+		rchunk_chain_add(chain, &mr->inv_wr);
+		rchunk_mr_invalidated(region, mr, false);
+	}
+}
+EXPORT_SYMBOL_GPL(rchunk_region_invalidate);
