@@ -36,6 +36,33 @@ static inline void __rchunk_dma_sync_sg_for_device(struct ib_device *device,
 		dma_sync_sg_for_device(device->dma_device, sgl, nents, dir);
 }
 
+#ifdef CONFIG_RCHUNK_DEBUG
+
+/* mr/shadow.c. A sync must start where its mapping does. Process or atomic context. */
+int rchunk_shadow_enable(bool enable);
+u64 rchunk_dma_map_single(struct ib_device *device, void *memory, size_t size,
+			  enum dma_data_direction dir);
+int rchunk_dma_mapping_error(struct ib_device *device, u64 addr);
+void rchunk_dma_unmap_single(struct ib_device *device, u64 addr, size_t size,
+			     enum dma_data_direction dir);
+void rchunk_dma_unmap_single_nosync(struct ib_device *device, u64 addr, size_t size,
+				    enum dma_data_direction dir);
+void rchunk_dma_sync_single_for_cpu(struct ib_device *device, u64 addr, size_t size,
+				    enum dma_data_direction dir);
+void rchunk_dma_sync_single_for_device(struct ib_device *device, u64 addr, size_t size,
+				       enum dma_data_direction dir);
+size_t rchunk_dma_max_entry(struct ib_device *device);
+int rchunk_dma_map_sg(struct ib_device *device, struct scatterlist *sgl, int nents,
+		      enum dma_data_direction dir);
+void rchunk_dma_unmap_sg(struct ib_device *device, struct scatterlist *sgl, int nents,
+			 enum dma_data_direction dir);
+void rchunk_dma_sync_sg_for_cpu(struct ib_device *device, struct scatterlist *sgl, int nents,
+				enum dma_data_direction dir);
+void rchunk_dma_sync_sg_for_device(struct ib_device *device, struct scatterlist *sgl, int nents,
+				   enum dma_data_direction dir);
+
+#else
+
 #define rchunk_dma_map_single		ib_dma_map_single
 #define rchunk_dma_mapping_error	ib_dma_mapping_error
 #define rchunk_dma_unmap_single		ib_dma_unmap_single
@@ -47,5 +74,7 @@ static inline void __rchunk_dma_sync_sg_for_device(struct ib_device *device,
 #define rchunk_dma_unmap_sg		ib_dma_unmap_sg
 #define rchunk_dma_sync_sg_for_cpu	__rchunk_dma_sync_sg_for_cpu
 #define rchunk_dma_sync_sg_for_device	__rchunk_dma_sync_sg_for_device
+
+#endif
 
 #endif /* _RCHUNK_DMA_H */

@@ -3,6 +3,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "debug.h"
 #include "pool.h"
 
 int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits)
@@ -32,6 +33,7 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */
 	if (iwarp || !limits->read_sges)
 		limits->read_sges = 1;
+	rchunk_debug_narrow(limits);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rchunk_limits_query);

@@ -63,7 +63,7 @@ static inline bool rchunk_sge_adjoins(const struct ib_sge *sge, u64 addr, u32 lk
 	return sge->lkey == lkey && sge->addr + sge->length == addr;
 }
 
-/* The most runs in @len bytes of whole pages with a ragged head and tail or two. */
+/* What a reserve allows for: a run for each page, and a few for heads and tails. */
 static inline unsigned int rchunk_reserve_runs(u32 len)
 {
 	return (len >> PAGE_SHIFT) + 8;

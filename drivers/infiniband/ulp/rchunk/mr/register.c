@@ -4,6 +4,7 @@
 #include <linux/overflow.h>
 #include <linux/sched/mm.h>
 
+#include "debug.h"
 #include "region.h"
 #include "trace.h"
 
@@ -85,6 +86,7 @@ static void rchunk_mr_register(struct rchunk_region *region, struct rchunk_mr *m
 		region->segments[index] = (struct rchunk_segment){ ib->rkey, len, ib->iova };
 	else
 		region->sges[index] = (struct ib_sge){ ib->iova, len, ib->lkey };
+	ib->iova = rchunk_debug_iova(ib->iova);
 
 	mr->live = true;
 	mr->reg_wr = (struct ib_reg_wr){

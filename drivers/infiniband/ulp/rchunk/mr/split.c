@@ -12,6 +12,7 @@
  * wrong, in how they take an offset and in what they report of a partial entry.
  */
 
+#include "debug.h"
 #include "region.h"
 
 struct rchunk_extent {
@@ -95,11 +96,13 @@ void rchunk_split_into_mrs(struct rchunk_region *region, unsigned int mapped)
 		.capacity	= region->pool->limits.mr_pages,
 		.gaps		= region->pool->limits.gaps,
 	};
+	u64 high_bits = rchunk_debug_high_bits(region->pool->pd->device);
 	u64 last_end = 0;
 
 	while (sg < end) {
 		struct rchunk_extent extent = rchunk_next_extent(&sg, end);
 
+		extent.addr |= high_bits;
 		if (splitter.used && !splitter.gaps && rchunk_dma_offset(last_end | extent.addr))
 			rchunk_span_close(&splitter);
 		last_end = extent.addr + extent.len;
