@@ -135,7 +135,6 @@ static unsigned long rchunk_shrinker_scan(struct shrinker *shrinker, struct shri
 	return rchunk_shrink(control->nr_to_scan) ?: SHRINK_STOP;
 }
 
-/* An estimate will do, and spares the data path's locks. */
 static unsigned long rchunk_shrinker_count(struct shrinker *shrinker,
 					   struct shrink_control *control)
 {
@@ -146,6 +145,7 @@ static unsigned long rchunk_shrinker_count(struct shrinker *shrinker,
 	spin_lock(&rchunk_pools_lock);
 	list_for_each_entry(pool, &rchunk_pools, entry)
 		for (class = 0; class <= pool->top; class++)
+			/* An estimate will do, and spares the data path's locks. */
 			count += min(data_race(rchunk_pool_spare(pool, class)), pool->max_mrs);
 	spin_unlock(&rchunk_pools_lock);
 	return count;

@@ -20,9 +20,10 @@ static struct ib_mr *standin_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u3
 {
 	struct standin *standin = to_standin(pd->device);
 	u32 fail_every = READ_ONCE(standin->fail_every);
+	bool gaps = type == IB_MR_TYPE_SG_GAPS;
 	struct standin_mr *mr = NULL;
 
-	if (size > standin->limits.mr_pages || (type == IB_MR_TYPE_SG_GAPS) != standin->limits.gaps)
+	if (size > standin->limits.mr_pages || gaps != standin->limits.gaps)
 		return ERR_PTR(-EINVAL);
 
 	mutex_lock(&standin->lock);

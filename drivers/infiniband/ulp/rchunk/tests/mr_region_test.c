@@ -117,12 +117,14 @@ static void iova_rules(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		u64 dma = (uintptr_t)standin->arena + cases[i].offset;
-		u64 iova = cases[i].mode == RCHUNK_IOVA_DMA ? dma : cases[i].iova | cases[i].offset;
+		u64 iova = cases[i].iova | cases[i].offset;
 		const struct rchunk_segment *segment;
 		struct rchunk_chain chain = {};
 		struct rchunk_region *region;
 		int err;
 
+		if (cases[i].mode == RCHUNK_IOVA_DMA)
+			iova = dma;
 		region = standin_region(test, cases[i].offset, cases[i].len, RCHUNK_REMOTE_SINK);
 		KUNIT_EXPECT_EQ(test, rchunk_region_page_offset(region), cases[i].offset);
 		KUNIT_EXPECT_EQ(test, standin_get(standin->pool, region), 0);
