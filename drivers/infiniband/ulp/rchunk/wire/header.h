@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_WIRE_HEADER_H
+#define _RCHUNK_WIRE_HEADER_H
+
+#include <rdma/rchunk.h>
+
+#define RCHUNK_VERSION		1
+#define RCHUNK_MAX_SEGMENTS	272	/* accepted in a chunk */
+
+/* Sizes on the wire. */
+#define RCHUNK_HEADER_MIN	28	/* with three empty lists */
+#define RCHUNK_SEGMENT_SIZE	16
+#define RCHUNK_RPC_MIN		8	/* an RPC message's XID and type */
+
+enum rchunk_proc {
+	RCHUNK_RDMA_MSG,
+	RCHUNK_RDMA_NOMSG,
+	RCHUNK_RDMA_MSGP,
+	RCHUNK_RDMA_DONE,
+	RCHUNK_RDMA_ERROR,
+};
+
+enum rchunk_errcode {
+	RCHUNK_ERR_VERS = 1,
+	RCHUNK_ERR_CHUNK = 2,
+};
+
+enum rchunk_rpc_type {
+	RCHUNK_RPC_CALL,
+	RCHUNK_RPC_REPLY,
+};
+
+struct rchunk_chunk {
+	u32 position;			/* of a Read chunk */
+	u32 len;			/* the segments' sum, at most U32_MAX */
+	u32 nr_segments;
+	struct rchunk_segment *segments;
+};
+
+struct rchunk_header {
+	__be32 xid;
+	u32 version;
+	u32 credits;
+	u32 proc;
+	u32 errcode;			/* of RDMA_ERROR */
+	u32 size;			/* set by decoding */
+	unsigned int nr_reads;
+	unsigned int nr_writes;
+	bool has_reply;
+	struct rchunk_chunk reads[RCHUNK_MAX_CHUNKS];
+	struct rchunk_chunk writes[RCHUNK_MAX_CHUNKS];
+	struct rchunk_chunk reply;
+};
+
+enum rchunk_verdict {
+	RCHUNK_HEADER_SOUND,
+	RCHUNK_HEADER_SHORT,		/* no field can be trusted */
+	RCHUNK_HEADER_VERSION,		/* the first four fields are set */
+	RCHUNK_HEADER_FAULTY,		/* likewise */
+};
+
+static inline u32 rchunk_xdr_align(u32 len)
+{
+	return (len + 3) & ~3U;
+}
+
+static inline u32 rchunk_xdr_pad(u32 len)
+{
+	return -len & 3;
+}
+
+/* What each kind of chunk adds to RCHUNK_HEADER_MIN. */
+static inline u32 rchunk_read_chunk_size(u32 nr_segments)
+{
+	return nr_segments * (8 + RCHUNK_SEGMENT_SIZE);
+}
+
+static inline u32 rchunk_write_chunk_size(u32 nr_segments)
+{
+	return 8 + nr_segments * RCHUNK_SEGMENT_SIZE;
+}
+
+static inline u32 rchunk_reply_chunk_size(u32 nr_segments)
+{
+	return 4 + nr_segments * RCHUNK_SEGMENT_SIZE;
+}
+
+static inline void rchunk_header_init(struct rchunk_header *header, __be32 xid, u32 proc)
+{
+	header->xid = xid;
+	header->version = RCHUNK_VERSION;
+	header->credits = 0;
+	header->proc = proc;
+	header->nr_reads = 0;
+	header->nr_writes = 0;
+	header->has_reply = false;
+}
+
+u32 rchunk_header_encode(const struct rchunk_header *header, void *to);
+void rchunk_header_set_credits(void *encoded, u32 credits);
+enum rchunk_verdict rchunk_header_decode(struct rchunk_header *header, void *msg, u32 len);
+
+#endif /* _RCHUNK_WIRE_HEADER_H */

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_WIRE_PLAN_H
+#define _RCHUNK_WIRE_PLAN_H
+
+#include "wire/header.h"
+
+/* A message, by its lengths alone. With padding it totals less than 2 GiB. */
+struct rchunk_shape {
+	u32 xdr_len;			/* all but the payloads */
+	unsigned int nr_payloads;
+	u32 payloads[RCHUNK_MAX_CHUNKS];
+};
+
+/* How many segments each chunk would have, were it used. */
+struct rchunk_segment_counts {
+	u16 stream;
+	u16 payloads[RCHUNK_MAX_CHUNKS];
+};
+
+struct rchunk_plan_input {
+	u32 send_threshold;
+	u32 recv_threshold;
+	bool mixed;			/* RCHUNK_MIXED_CHUNKS */
+	struct rchunk_shape call;
+	struct rchunk_shape reply;	/* at its longest */
+	struct rchunk_segment_counts call_segments;
+	struct rchunk_segment_counts reply_segments;
+};
+
+/* How one message travels. */
+struct rchunk_route {
+	u32 placed;			/* a bit for each payload that has a chunk */
+	u32 stream_len;			/* what is left, with padding */
+	bool is_long;			/* and that goes in a chunk too */
+};
+
+struct rchunk_plan {
+	struct rchunk_route call;
+	struct rchunk_route reply;
+};
+
+static inline bool rchunk_route_has_chunks(const struct rchunk_route *route)
+{
+	return route->placed || route->is_long;
+}
+
+u32 rchunk_shape_len(const struct rchunk_shape *shape, u32 placed);
+int rchunk_plan_call(const struct rchunk_plan_input *input, struct rchunk_plan *plan);
+int rchunk_plan_reply(const struct rchunk_header *call, const struct rchunk_shape *reply,
+		      u32 threshold, struct rchunk_route *route);
+
+#endif /* _RCHUNK_WIRE_PLAN_H */
