@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The listening rdma_cm id. One that is bound to a device must go when the device
+ * does, or when its address moves to another. It is then made again as soon as
+ * the address is back on an RDMA device.
+ */
+
+#include <net/net_namespace.h>
+
+#include "conn/acceptor.h"
+#include "workqueues.h"
+
+#define RCHUNK_REBIND_INTERVAL	HZ
+
+static int rchunk_acceptor_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rchunk_acceptor *acceptor = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		/* An error destroys the new id, which refuses the peer. */
+		return acceptor->incoming(acceptor, id, &event->param.conn);
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		mod_delayed_work(rchunk_link_wq, &acceptor->rebind, 0);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int rchunk_acceptor_bind(struct rchunk_acceptor *acceptor)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	lockdep_assert_held(&acceptor->lock);
+
+	id = rdma_create_id(acceptor->net, rchunk_acceptor_event, acceptor, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	if (acceptor->tos)
+		rdma_set_service_type(id, acceptor->tos);
+
+	/* So that IPv4 and IPv6 wildcards can share a port. */
+	err = rdma_set_afonly(id, 1) ?:
+	      rdma_bind_addr(id, (struct sockaddr *)&acceptor->addr) ?:
+	      rdma_listen(id, acceptor->backlog);
+	if (err) {
+		rdma_destroy_id(id);
+		return err;
+	}
+	acceptor->id = id;
+	return 0;
+}
+
+static void rchunk_acceptor_unbind(struct rchunk_acceptor *acceptor)
+{
+	lockdep_assert_held(&acceptor->lock);
+
+	if (acceptor->id)
+		rdma_destroy_id(acceptor->id);
+	acceptor->id = NULL;
+}
+
+static void rchunk_acceptor_rebind(struct work_struct *work)
+{
+	struct rchunk_acceptor *acceptor = container_of(work, struct rchunk_acceptor, rebind.work);
+
+	mutex_lock(&acceptor->lock);
+	if (!acceptor->stopped) {
+		rchunk_acceptor_unbind(acceptor);
+		WRITE_ONCE(acceptor->error, rchunk_acceptor_bind(acceptor));
+		if (acceptor->error)
+			queue_delayed_work(rchunk_link_wq, &acceptor->rebind,
+					   RCHUNK_REBIND_INTERVAL);
+	}
+	mutex_unlock(&acceptor->lock);
+}
+
+/* On return ->incoming() is not running, and will not. */
+void rchunk_acceptor_stop(struct rchunk_acceptor *acceptor)
+{
+	mutex_lock(&acceptor->lock);
+	acceptor->stopped = true;
+	rchunk_acceptor_unbind(acceptor);
+	mutex_unlock(&acceptor->lock);
+
+	cancel_delayed_work_sync(&acceptor->rebind);
+	put_net(acceptor->net);
+}
+
+/* The owner calls rchunk_acceptor_stop() whether or not this succeeds. */
+int rchunk_acceptor_start(struct rchunk_acceptor *acceptor)
+{
+	int err;
+
+	mutex_init(&acceptor->lock);
+	INIT_DELAYED_WORK(&acceptor->rebind, rchunk_acceptor_rebind);
+	get_net(acceptor->net);
+
+	mutex_lock(&acceptor->lock);
+	err = rchunk_acceptor_bind(acceptor);
+	if (!err)
+		acceptor->addr = acceptor->id->route.addr.src_addr;
+	mutex_unlock(&acceptor->lock);
+	return err;
+}

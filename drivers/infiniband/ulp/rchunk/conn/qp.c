@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A link's PD, CQ and QP. Both queues share the CQ, which is polled in softirq:
+ * so completions are handled one at a time, and no consumer can hold them up.
+ */
+
+#include "conn/link.h"
+#include "conn/qp.h"
+
+#define RCHUNK_MAX_SGES		32U
+#define RCHUNK_MIN_QUEUE	4U
+#define RCHUNK_DRAIN_TIMEOUT	(2 * HZ)
+
+static void rchunk_qp_event(struct ib_event *event, void *context)
+{
+	struct rchunk_link *link = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		rdma_notify(link->id, event->event);
+		break;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		if (!rchunk_link_failed(link))
+			rchunk_link_warn(link, "%s", ib_event_msg(event->event));
+		rchunk_link_fail(link, -ECONNRESET);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Fit the queues to the device. Each keeps one more entry, for the drain. */
+static int rchunk_qp_size(struct rchunk_link *link)
+{
+	struct rchunk_limits *limits = &link->limits;
+	u32 most;
+	int err;
+
+	err = rchunk_limits_query(link->id->device, link->id->port_num, limits);
+	if (err)
+		return err;
+	limits->send_sges = min(limits->send_sges, RCHUNK_MAX_SGES);
+	limits->read_sges = min(limits->read_sges, limits->send_sges);
+	limits->recv_sges = 1;
+
+	most = min(limits->queue_wrs, limits->cq_entries / 2);
+	if (most <= RCHUNK_MIN_QUEUE)
+		return -EOPNOTSUPP;
+	link->config.send_wrs = min(link->config.send_wrs, most - 1);
+	link->config.recv_wrs = min(link->config.recv_wrs, most - 1);
+	return 0;
+}
+
+/* On failure, the link's teardown frees what was made. */
+int rchunk_qp_create(struct rchunk_link *link)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = rchunk_qp_event,
+		.qp_context = link,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	int err;
+
+	err = rchunk_qp_size(link);
+	if (err)
+		return err;
+	attr.cap.max_send_wr = link->config.send_wrs + 1;
+	attr.cap.max_recv_wr = link->config.recv_wrs + 1;
+	attr.cap.max_send_sge = link->limits.send_sges;
+	attr.cap.max_recv_sge = link->limits.recv_sges;
+
+	pd = ib_alloc_pd(link->id->device, 0);
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	link->pd = pd;
+
+	cq = ib_alloc_cq_any(pd->device, link, attr.cap.max_send_wr + attr.cap.max_recv_wr,
+			     IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	link->cq = cq;
+	attr.send_cq = cq;
+	attr.recv_cq = cq;
+
+	err = rdma_create_qp(link->id, pd, &attr);
+	if (err)
+		return err;
+	link->qp = link->id->qp;
+	return rchunk_sendq_alloc(link);
+}
+
+static void rchunk_qp_drained(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_link *link = cq->cq_context;
+
+	complete(&link->drained);
+}
+
+/*
+ * Let replies that have arrived reach their calls. This is ib_drain_qp() with a
+ * time limit, and quiet if a dead device refuses the markers. Giving up is safe,
+ * since what fences memory is destroying the QP.
+ */
+static void rchunk_qp_drain(struct rchunk_link *link)
+{
+	struct ib_recv_wr recv = { .wr_cqe = &link->drain_cqe };
+	struct ib_rdma_wr send = {
+		.wr.wr_cqe = &link->drain_cqe,
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+	unsigned long left = RCHUNK_DRAIN_TIMEOUT;
+	int markers = 0;
+
+	link->drain_cqe.done = rchunk_qp_drained;
+	init_completion(&link->drained);
+
+	markers += !ib_post_send(link->qp, &send.wr, NULL);
+	markers += !ib_post_recv(link->qp, &recv, NULL);
+	while (markers-- && left)
+		left = wait_for_completion_timeout(&link->drained, left);
+}
+
+/* On return the device touches no memory for this link, and no handler is running. */
+void rchunk_qp_fence(struct rchunk_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	rchunk_sendq_stop(link);
+	rchunk_recvq_stop(link);
+
+	if (link->qp) {
+		if (!ib_modify_qp(link->qp, &attr, IB_QP_STATE))
+			rchunk_qp_drain(link);
+		rdma_disconnect(link->id);
+		rdma_destroy_qp(link->id);
+
+		/* The core's poller rearms a CQ after it lets ib_free_cq() go ahead. */
+		synchronize_rcu();
+	}
+	if (link->cq)
+		ib_free_cq(link->cq);
+}
+
+void rchunk_qp_free(struct rchunk_link *link)
+{
+	rchunk_sendq_free(link);
+	rchunk_recvq_free(link);
+	if (link->pd)
+		ib_dealloc_pd(link->pd);
+}

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The send queue, and the buffers that Sends use.
+ *
+ * Work requests join one list and are posted from its head as slots come free,
+ * so a chain of any length passes through a queue of any size, in order. An
+ * adapter frees a slot only when a later completion is polled; so does this.
+ *
+ * Work may have an owner, a struct ib_cqe that is called once it and everything
+ * before it has succeeded. Owners never hear of failure: any error ends the link,
+ * and they clean up after the fence.
+ */
+
+#include "conn/buffer.h"
+#include "conn/link.h"
+#include "conn/watchdog.h"
+#include "trace.h"
+
+/* Sends between signalled ones, and so about the buffers that a busy link keeps. */
+#define RCHUNK_SIGNAL_INTERVAL	16
+
+struct rchunk_sq_slot {
+	struct ib_cqe cqe;		/* a flush completes unsignalled work too */
+	struct ib_cqe *owner;
+	u64 number;
+	bool awaited;
+};
+
+static void rchunk_sendq_take_slot(struct rchunk_link *link, struct ib_send_wr *wr)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	struct rchunk_sq_slot *slot = &sendq->slots[sendq->posted & sendq->slot_mask];
+
+	/* So a full queue always has a completion on its way. */
+	if (++sendq->quiet_wrs >= link->config.send_wrs / 2)
+		wr->send_flags |= IB_SEND_SIGNALED;
+
+	slot->number = sendq->posted++;
+	slot->owner = wr->wr_cqe;
+	slot->awaited = wr->send_flags & IB_SEND_SIGNALED;
+	wr->wr_cqe = &slot->cqe;
+
+	if (slot->awaited) {
+		sendq->quiet_wrs = 0;
+		if (!sendq->awaited++)
+			sendq->progress = jiffies;
+	}
+}
+
+/* Post as much pending work as there are slots for. */
+static void rchunk_sendq_pump(struct rchunk_link *link)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	u32 room = link->config.send_wrs - (u32)(sendq->posted - sendq->retired);
+	struct ib_send_wr *first = sendq->pending, **next = &first;
+	u32 count;
+	int err;
+
+	lockdep_assert_held(&sendq->lock);
+
+	if (sendq->stopped || !first || !room)
+		return;
+	for (count = 0; *next && count < room; count++, next = &(*next)->next)
+		rchunk_sendq_take_slot(link, *next);
+	sendq->pending = *next;
+	*next = NULL;
+	if (!sendq->pending)
+		sendq->pending_end = &sendq->pending;
+
+	trace_rchunk_post(link->config.id, sendq->posted - count, count);
+	rchunk_count(link->config.counters, RCHUNK_SEND_WRS, count);
+	rchunk_count(link->config.counters, RCHUNK_SEND_POSTS, 1);
+
+	err = ib_post_send(link->qp, first, NULL);
+	if (unlikely(err)) {
+		/* Part of the chain may be live, and only the fence can end that. */
+		sendq->stopped = true;
+		rchunk_link_fail(link, -ECONNRESET);
+	} else if (!sendq->watched && (sendq->awaited || link->nudges_left)) {
+		sendq->watched = true;
+		rchunk_watchdog_arm(link);
+	}
+}
+
+static void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *chain)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+
+	lockdep_assert_held(&sendq->lock);
+
+	sendq->queued += chain->count;
+	if (sendq->stopped)
+		return;
+	*sendq->pending_end = chain->first;
+	sendq->pending_end = &chain->last->next;
+	rchunk_sendq_pump(link);
+	if (sendq->pending)
+		rchunk_count(link->config.counters, RCHUNK_SEND_QUEUE_FULL, 1);
+}
+
+/*
+ * Only this function changes @completed, @retired and the slots between them,
+ * and the CQ runs it once at a time. So owners can be called without the lock.
+ */
+static void rchunk_sendq_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_sq_slot *slot = container_of(wc->wr_cqe, struct rchunk_sq_slot, cqe);
+	struct rchunk_link *link = cq->cq_context;
+	struct rchunk_sendq *sendq = &link->sendq;
+	u64 number;
+
+	trace_rchunk_completion(link->config.id, slot->number, wc->status);
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		/* Nothing may retire past work that failed. */
+		slot->awaited = true;
+		rchunk_link_fail_wc(link, "send", wc->status);
+		return;
+	}
+	rchunk_count(link->config.counters, RCHUNK_SEND_COMPLETIONS, 1);
+	slot->awaited = false;
+	sendq->completed = max(sendq->completed, slot->number + 1);
+
+	/* siw completes a Send ahead of an earlier Read, so wait for each one's own. */
+	for (number = sendq->retired; number < sendq->completed; number++) {
+		slot = &sendq->slots[number & sendq->slot_mask];
+		if (slot->awaited)
+			break;
+		if (slot->owner) {
+			wc->wr_cqe = slot->owner;
+			slot->owner->done(cq, wc);
+		}
+	}
+
+	spin_lock(&sendq->lock);
+	sendq->retired = number;
+	sendq->awaited--;
+	sendq->progress = jiffies;
+	rchunk_sendq_pump(link);
+	spin_unlock(&sendq->lock);
+}
+
+/* Queue a chain that has no Send. Its work requests must last until @owner is called. */
+void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, struct ib_cqe *owner)
+{
+	if (owner) {
+		chain->last->wr_cqe = owner;
+		chain->last->send_flags |= IB_SEND_SIGNALED;
+	}
+	spin_lock_bh(&link->sendq.lock);
+	rchunk_sendq_append(link, chain);
+	spin_unlock_bh(&link->sendq.lock);
+}
+
+/* Has the device been given the Send that got this ticket? */
+bool rchunk_sendq_has_posted(struct rchunk_link *link, u64 ticket)
+{
+	bool posted;
+
+	spin_lock_bh(&link->sendq.lock);
+	posted = link->sendq.posted >= ticket;
+	spin_unlock_bh(&link->sendq.lock);
+	return posted;
+}
+
+/* Return a buffer that will not be posted after all. */
+void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	bool starved;
+
+	spin_lock_bh(&sendq->lock);
+	list_add(&send->free_entry, &sendq->free);
+	WRITE_ONCE(sendq->nr_free, sendq->nr_free + 1);
+	starved = sendq->starved;
+	sendq->starved = false;
+	spin_unlock_bh(&sendq->lock);
+
+	if (starved)
+		link->ops->space(link);
+}
+
+static void rchunk_send_retired(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_send *send = container_of(wc->wr_cqe, struct rchunk_send, retired);
+	struct rchunk_link *link = cq->cq_context;
+	struct ib_cqe *owner = send->owner;
+
+	rchunk_dma_sync_single_for_cpu(cq->device, send->sge.addr, send->sge.length,
+				       DMA_TO_DEVICE);
+	rchunk_send_put(link, send);
+	if (owner) {
+		wc->wr_cqe = owner;
+		owner->done(cq, wc);
+	}
+}
+
+static int rchunk_send_alloc(struct rchunk_link *link, gfp_t gfp)
+{
+	struct rchunk_send *send = kzalloc(sizeof(*send), gfp | __GFP_NOWARN);
+	struct rchunk_sendq *sendq = &link->sendq;
+
+	if (!send)
+		return -ENOMEM;
+	send->data = rchunk_buffer_alloc(link->pd, &send->sge, sendq->buffer_size, DMA_TO_DEVICE,
+					 gfp);
+	if (!send->data) {
+		kfree(send);
+		return -ENOMEM;
+	}
+	rchunk_dma_sync_single_for_cpu(link->pd->device, send->sge.addr, sendq->buffer_size,
+				       DMA_TO_DEVICE);
+	send->retired.done = rchunk_send_retired;
+	rchunk_count(link->config.counters, RCHUNK_ALLOCATIONS, 1);
+
+	spin_lock_bh(&sendq->lock);
+	list_add(&send->all_entry, &sendq->all);
+	WRITE_ONCE(sendq->nr_buffers, sendq->nr_buffers + 1);
+	spin_unlock_bh(&sendq->lock);
+
+	rchunk_send_put(link, send);
+	return 0;
+}
+
+/*
+ * Returns a buffer, or NULL, in which case the owner's ->space() follows. That is
+ * certain because whoever takes the last free buffer has its Send signalled.
+ */
+struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	struct rchunk_send *send;
+
+	if (READ_ONCE(sendq->nr_free) <= 1 && READ_ONCE(sendq->nr_buffers) < link->config.send_wrs)
+		rchunk_send_alloc(link, gfp);
+
+	spin_lock_bh(&sendq->lock);
+	send = list_first_entry_or_null(&sendq->free, struct rchunk_send, free_entry);
+	if (send) {
+		list_del(&send->free_entry);
+		WRITE_ONCE(sendq->nr_free, sendq->nr_free - 1);
+		send->last_free = !sendq->nr_free;
+		send->wr = (struct ib_send_wr){
+			.opcode = IB_WR_SEND,
+			.sg_list = &send->sge,
+			.num_sge = 1,
+		};
+	} else {
+		sendq->starved = true;
+	}
+	spin_unlock_bh(&sendq->lock);
+	return send;
+}
+
+void rchunk_send_invalidates(struct rchunk_send *send, u32 key)
+{
+	send->wr.opcode = IB_WR_SEND_WITH_INV;
+	send->wr.ex.invalidate_rkey = key;
+}
+
+/*
+ * Queue @chain and, behind it, a Send of the buffer's first @len bytes. The
+ * chain's work requests must last until the ticket that is returned has posted.
+ */
+u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
+		     struct rchunk_chain *chain, struct ib_cqe *owner)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	bool would_be_lent = link->limits.lends_pages && len >= PAGE_SIZE;
+	u64 ticket;
+
+	send->owner = owner;
+	send->sge.length = len;
+	rchunk_dma_sync_single_for_device(link->pd->device, send->sge.addr, len, DMA_TO_DEVICE);
+	rchunk_chain_add(chain, &send->wr);
+	send->wr.wr_cqe = &send->retired;
+
+	spin_lock_bh(&sendq->lock);
+	if (owner || would_be_lent || send->last_free ||
+	    ++sendq->quiet_sends >= RCHUNK_SIGNAL_INTERVAL) {
+		send->wr.send_flags |= IB_SEND_SIGNALED;
+		sendq->quiet_sends = 0;
+	}
+	rchunk_sendq_append(link, chain);
+	ticket = sendq->queued;
+	spin_unlock_bh(&sendq->lock);
+	return ticket;
+}
+
+void rchunk_sendq_init(struct rchunk_sendq *sendq)
+{
+	spin_lock_init(&sendq->lock);
+	sendq->pending_end = &sendq->pending;
+	INIT_LIST_HEAD(&sendq->all);
+	INIT_LIST_HEAD(&sendq->free);
+}
+
+int rchunk_sendq_alloc(struct rchunk_link *link)
+{
+	u32 i, nr_slots = roundup_pow_of_two(link->config.send_wrs);
+	struct rchunk_sendq *sendq = &link->sendq;
+
+	sendq->slots = kvcalloc(nr_slots, sizeof(*sendq->slots), GFP_KERNEL);
+	if (!sendq->slots)
+		return -ENOMEM;
+	sendq->slot_mask = nr_slots - 1;
+	for (i = 0; i < nr_slots; i++)
+		sendq->slots[i].cqe.done = rchunk_sendq_done;
+	return 0;
+}
+
+/* One buffer is enough to make progress if no other can be had. */
+int rchunk_sendq_start(struct rchunk_link *link, u32 buffer_size)
+{
+	link->sendq.buffer_size = buffer_size;
+	return rchunk_send_alloc(link, GFP_KERNEL);
+}
+
+/* From here on work is dropped, and the queue refers to nobody's work requests. */
+void rchunk_sendq_stop(struct rchunk_link *link)
+{
+	spin_lock_bh(&link->sendq.lock);
+	link->sendq.stopped = true;
+	link->sendq.pending = NULL;
+	spin_unlock_bh(&link->sendq.lock);
+}
+
+void rchunk_sendq_free(struct rchunk_link *link)
+{
+	struct rchunk_sendq *sendq = &link->sendq;
+	struct rchunk_send *send, *next;
+
+	list_for_each_entry_safe(send, next, &sendq->all, all_entry) {
+		rchunk_dma_unmap_single(link->pd->device, send->sge.addr, sendq->buffer_size,
+					DMA_TO_DEVICE);
+		kfree(send->data);
+		kfree(send);
+	}
+	kvfree(sendq->slots);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_CONN_SENDQ_H
+#define _RCHUNK_CONN_SENDQ_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rchunk_mr.h>
+
+struct rchunk_link;
+
+/* A buffer for one Send. */
+struct rchunk_send {
+	void *data;
+
+	struct list_head all_entry;
+	struct list_head free_entry;
+	struct ib_send_wr wr;
+	struct ib_sge sge;
+	struct ib_cqe retired;
+	struct ib_cqe *owner;
+	bool last_free;
+};
+
+/* Work requests are numbered from 0 in the order in which they are queued. */
+struct rchunk_sendq {
+	spinlock_t lock;		/* all below, but see rchunk_sendq_done() */
+	bool stopped;
+	bool watched;			/* the watchdog is armed */
+
+	struct rchunk_sq_slot *slots;	/* for those from @retired to @posted */
+	u32 slot_mask;
+	u64 queued;
+	u64 posted;
+	u64 completed;			/* past the highest that has completed */
+	u64 retired;			/* those before this are wholly done */
+	struct ib_send_wr *pending;	/* those from @posted to @queued */
+	struct ib_send_wr **pending_end;
+	u32 quiet_wrs;			/* since the last signalled one */
+	u32 awaited;			/* completions to come */
+	unsigned long progress;		/* when one last came, or became due */
+
+	u32 buffer_size;
+	u32 nr_buffers;
+	u32 nr_free;
+	struct list_head all;
+	struct list_head free;
+	u32 quiet_sends;
+	bool starved;
+};
+
+void rchunk_sendq_init(struct rchunk_sendq *sendq);
+int rchunk_sendq_alloc(struct rchunk_link *link);
+int rchunk_sendq_start(struct rchunk_link *link, u32 buffer_size);
+void rchunk_sendq_stop(struct rchunk_link *link);
+void rchunk_sendq_free(struct rchunk_link *link);
+
+void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, struct ib_cqe *owner);
+bool rchunk_sendq_has_posted(struct rchunk_link *link, u64 ticket);
+
+struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp);
+void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send);
+void rchunk_send_invalidates(struct rchunk_send *send, u32 key);
+u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
+		     struct rchunk_chain *chain, struct ib_cqe *owner);
+
+#endif /* _RCHUNK_CONN_SENDQ_H */
