@@ -137,7 +137,7 @@ struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rch
  * rchunk_disconnect() - start to close a connection, failing what is under way
  * @conn: the connection
  *
- * Context: Any.
+ * Context: Process or atomic.
  */
 void rchunk_disconnect(struct rchunk_conn *conn);
 
@@ -253,7 +253,7 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_SEND_QUEUE_FULL: times that work had to wait for send-queue slots
  * @RCHUNK_RECV_WRS: Receives posted
  * @RCHUNK_RECV_POSTS: calls of ib_post_recv()
- * @RCHUNK_BOUNCES: chunks that were copied through bounce pages
+ * @RCHUNK_BOUNCES: calls, pulls and replies that went through bounce pages
  * @RCHUNK_FETCH_WAITS: fetches that waited for the byte budget
  * @RCHUNK_ALLOCATIONS: allocations since the connection was made; its pool
  *	counts its own
@@ -299,10 +299,10 @@ enum rchunk_counter {
  * @conn: the connection
  * @counter: which
  *
- * Context: Any.
+ * Context: Process or atomic.
  * Return: its value.
  */
-u64 rchunk_conn_counter(const struct rchunk_conn *conn, enum rchunk_counter counter);
+u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter);
 
 /**
  * rchunk_listen() - accept connections
@@ -465,7 +465,7 @@ struct rchunk_call {
 		__be32 xid;
 		int state;
 		int status;
-		bool unmappable;
+		u32 unmappable;
 	} priv;
 };
 

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A call as the consumer sees it: checked, accepted, ended and released. */
+
+#include <linux/sched/mm.h>
+
+#include "rpc/call.h"
+#include "rpc/msg.h"
+#include "rpc/params.h"
+#include "trace.h"
+
+static int rchunk_call_check_results(struct rchunk_call *call, u32 max_len)
+{
+	u64 len = call->reply_max, room = 0;
+	unsigned int i;
+
+	if (call->nr_results > RCHUNK_MAX_CHUNKS || (call->nr_results && !call->results) ||
+	    call->nr_reply_bufs > RCHUNK_MAX_PARTS || (call->nr_reply_bufs && !call->reply_bufs))
+		return -EINVAL;
+
+	for (i = 0; i < call->nr_results; i++) {
+		struct rchunk_result *result = &call->results[i];
+
+		len += result->buf.len;
+		if (len > max_len)
+			return -EMSGSIZE;
+		if (!rchunk_buf_valid(&result->buf))
+			return -EINVAL;
+		if (!rchunk_buf_mappable(&result->buf))
+			call->priv.unmappable |= RCHUNK_UNMAPPABLE_RESULT(i);
+		result->placed = false;
+		result->len = 0;
+	}
+	if (len > max_len)
+		return -EMSGSIZE;
+
+	for (i = 0; i < call->nr_reply_bufs; i++) {
+		if (!rchunk_buf_valid(&call->reply_bufs[i]))
+			return -EINVAL;
+		if (!rchunk_buf_mappable(&call->reply_bufs[i]))
+			call->priv.unmappable |= RCHUNK_UNMAPPABLE_REPLY;
+		room += call->reply_bufs[i].len;
+	}
+	return call->nr_reply_bufs && room < len ? -EINVAL : 0;
+}
+
+static int rchunk_call_check(struct rchunk_conn *conn, struct rchunk_call *call)
+{
+	u32 max_len = rchunk_max_message(&conn->params);
+
+	if (call->flags & ~RCHUNK_CALL_NOWAIT || (!call->done && !call->priv.sync))
+		return -EINVAL;
+	return rchunk_msg_check(&call->args, max_len, &call->priv.xid, &call->priv.unmappable) ?:
+	       rchunk_call_check_results(call, max_len);
+}
+
+/* Give back what the call holds, and let it be submitted again. */
+static void rchunk_call_reset(struct rchunk_call *call)
+{
+	struct rchunk_conn *conn = call->priv.conn;
+
+	if (call->priv.recv)
+		rchunk_recv_put(call->priv.recv);
+	rchunk_block_put(call->priv.block);
+	call->priv.recv = NULL;
+	call->priv.block = NULL;
+	call->reply = NULL;
+
+	/* Pairs with the cmpxchg() in rchunk_call_start(). */
+	smp_store_release(&call->priv.state, RCHUNK_CALL_IDLE);
+	rchunk_conn_put(conn);
+}
+
+static void rchunk_call_copy_out(struct rchunk_call *call, struct rchunk_slot *slot)
+{
+	struct rchunk_stage *reply = rchunk_slot_reply(slot);
+	unsigned int i;
+
+	for (i = 0; i < slot->nr_writes; i++)
+		rchunk_stage_copy_out(rchunk_slot_write(slot, i), &call->results[i].buf,
+				      call->results[i].len);
+
+	if (!(call->form & RCHUNK_FORM_LONG_REPLY))
+		return;
+	if (call->nr_reply_bufs) {
+		rchunk_stage_copy_out(reply, call->reply_bufs, call->reply_len);
+	} else {
+		swap(call->priv.block, reply->bounce);
+		call->reply = call->priv.block->data;
+	}
+}
+
+static void rchunk_call_deliver(struct rchunk_note *note)
+{
+	struct rchunk_call *call = container_of(note, struct rchunk_call, priv.note);
+	void (*done)(struct rchunk_call *call, int status) = call->done;
+	struct completion *sync = call->priv.sync;
+	struct rchunk_slot *slot = call->priv.slot;
+	int status = call->priv.status;
+
+	if (slot) {
+		if (!status)
+			rchunk_call_copy_out(call, slot);
+		rchunk_slot_free(slot);
+		call->priv.slot = NULL;
+	}
+	trace_rchunk_call_done(call->priv.conn->id, call->priv.xid, call->form, status);
+
+	if (status) {
+		rchunk_conn_count(call->priv.conn, RCHUNK_CALLS_FAILED);
+		rchunk_call_reset(call);
+	} else {
+		WRITE_ONCE(call->priv.state, RCHUNK_CALL_REPLIED);
+	}
+
+	if (sync)
+		complete(sync);
+	else
+		done(call, status);
+}
+
+/* Neither the device nor the peer can reach the call's memory. No lock is held. */
+void rchunk_call_end(struct rchunk_call *call, int status)
+{
+	struct rchunk_conn *conn = call->priv.conn;
+	bool at_once = call->priv.sync || rchunk_conn_is_atomic(conn);
+
+	/* Copying out of bounce pages can take too long for softirq. */
+	if (call->form & RCHUNK_FORM_BOUNCED)
+		at_once = false;
+
+	call->priv.status = status;
+	call->priv.note.run = rchunk_call_deliver;
+	rchunk_conn_notify(conn, &call->priv.note, at_once);
+}
+
+static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
+			     struct completion *sync, gfp_t gfp)
+{
+	int err;
+
+	might_alloc(gfp);
+
+	if (cmpxchg(&call->priv.state, RCHUNK_CALL_IDLE, RCHUNK_CALL_BUSY) != RCHUNK_CALL_IDLE) {
+		rchunk_conn_count(conn, RCHUNK_REFUSED);
+		return -EBUSY;
+	}
+	call->priv.conn = rchunk_conn_get(conn);
+	call->priv.sync = sync;
+	call->reply = NULL;
+	call->reply_len = 0;
+	call->form = 0;
+
+	err = rchunk_call_check(conn, call) ?: rchunk_requester_submit(conn, call, gfp);
+	if (unlikely(err)) {
+		if (err != -EAGAIN && err != -ENOTCONN)
+			rchunk_conn_count(conn, RCHUNK_REFUSED);
+		rchunk_call_reset(call);
+	}
+	return err;
+}
+
+int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp)
+{
+	return rchunk_call_start(conn, call, NULL, gfp);
+}
+EXPORT_SYMBOL_GPL(rchunk_call_submit);
+
+int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call)
+{
+	DECLARE_COMPLETION_ONSTACK(ended);
+	int err = rchunk_call_start(conn, call, &ended, GFP_NOIO);
+
+	if (err)
+		return err;
+
+	/* A service may take as long as it likes, and that is no hung task. */
+	wait_for_completion_state(&ended, TASK_IDLE);
+	return call->priv.status;
+}
+EXPORT_SYMBOL_GPL(rchunk_call_sync);
+
+void rchunk_call_release(struct rchunk_call *call)
+{
+	if (READ_ONCE(call->priv.state) == RCHUNK_CALL_REPLIED)
+		rchunk_call_reset(call);
+}
+EXPORT_SYMBOL_GPL(rchunk_call_release);

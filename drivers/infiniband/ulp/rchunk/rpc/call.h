@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the requester's files share. */
+#ifndef _RCHUNK_RPC_CALL_H
+#define _RCHUNK_RPC_CALL_H
+
+#include "rpc/session.h"
+#include "rpc/stage.h"
+#include "wire/plan.h"
+
+enum rchunk_call_state {
+	RCHUNK_CALL_IDLE,
+	RCHUNK_CALL_BUSY,		/* from submission until its callback */
+	RCHUNK_CALL_REPLIED,		/* until it is released */
+};
+
+/* Bits of rchunk_call.priv.unmappable, after those for the parts. */
+#define RCHUNK_UNMAPPABLE_RESULT(i)	BIT(RCHUNK_MAX_PARTS + (i))
+#define RCHUNK_UNMAPPABLE_REPLY		RCHUNK_UNMAPPABLE_RESULT(RCHUNK_MAX_CHUNKS)
+
+/*
+ * A call as one session has encoded it. Its stages are in the header's order:
+ * the Read chunks, then the Write chunks, then the Reply chunk.
+ */
+struct rchunk_slot {
+	struct rchunk_block *block;	/* that holds this struct */
+	struct rchunk_session *session;
+	struct rchunk_call *call;
+	struct list_head entry;
+	struct hlist_node xid_entry;
+	__be32 xid;
+	u64 ticket;			/* of its Send */
+	struct ib_cqe invalidated;
+
+	struct rchunk_plan plan;
+	unsigned int nr_reads;
+	unsigned int nr_writes;
+	unsigned int nr_stages;
+	struct rchunk_stage stages[RCHUNK_MAX_STAGES];
+};
+
+static inline struct rchunk_stage *rchunk_slot_write(struct rchunk_slot *slot, unsigned int i)
+{
+	return &slot->stages[slot->nr_reads + i];
+}
+
+static inline struct rchunk_stage *rchunk_slot_reply(struct rchunk_slot *slot)
+{
+	return slot->plan.reply.is_long ? rchunk_slot_write(slot, slot->nr_writes) : NULL;
+}
+
+/* call.c */
+void rchunk_call_end(struct rchunk_call *call, int status);
+
+/* requester.c */
+int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
+
+/* slot.c */
+struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct rchunk_call *call,
+					struct rchunk_waiter *waiter, gfp_t gfp);
+u32 rchunk_slot_encode(struct rchunk_slot *slot, void *to);
+u32 rchunk_slot_form(const struct rchunk_slot *slot);
+void rchunk_slot_free(struct rchunk_slot *slot);
+
+#endif /* _RCHUNK_RPC_CALL_H */

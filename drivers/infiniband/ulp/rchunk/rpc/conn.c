@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The connection handle: its life, and the delivery of its callbacks. */
+
+#include <linux/random.h>
+
+#include "rpc/conn.h"
+#include "rpc/listener.h"
+#include "rpc/params.h"
+#include "rpc/session.h"
+#include "sysfs.h"
+#include "workqueues.h"
+
+static void rchunk_conn_free(struct work_struct *work)
+{
+	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, free_work);
+
+	rchunk_cache_destroy(&conn->cache);
+	rchunk_cache_destroy(&conn->bytes);
+	free_percpu(conn->counters);
+	if (conn->listener)
+		rchunk_listener_put(conn->listener);
+	kfree(conn);
+}
+
+static void rchunk_conn_release(struct kref *ref)
+{
+	queue_work(rchunk_callback_wq, &container_of(ref, struct rchunk_conn, ref)->free_work);
+}
+
+struct rchunk_conn *rchunk_conn_get(struct rchunk_conn *conn)
+{
+	kref_get(&conn->ref);
+	return conn;
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_get);
+
+void rchunk_conn_put(struct rchunk_conn *conn)
+{
+	kref_put(&conn->ref, rchunk_conn_release);
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_put);
+
+static void rchunk_conn_hide(struct rchunk_conn *conn)
+{
+	rchunk_sysfs_remove(xchg(&conn->dir, NULL));
+}
+
+/* A connection that a consumer made stays in sysfs, with its error, until it is closed. */
+static void rchunk_conn_finish(struct rchunk_conn *conn)
+{
+	if (conn->listener || !conn->announced)
+		rchunk_conn_hide(conn);
+	if (conn->listener)
+		rchunk_listener_detach(conn);
+	complete_all(&conn->closed);
+	complete_all(&conn->settled);
+}
+
+static void rchunk_conn_deliver(struct rchunk_conn *conn, unsigned long events)
+{
+	const struct rchunk_ops *ops = conn->params.ops;
+	unsigned int event;
+
+	if (READ_ONCE(conn->announced) && ops->event)
+		for_each_set_bit(event, &events, RCHUNK_EVENT_CLOSED + 1)
+			ops->event(conn, event);
+	if (events & BIT(RCHUNK_EVENT_CLOSED))
+		rchunk_conn_finish(conn);
+}
+
+/* Every note is queued before CLOSED is, so that event does come last. */
+static void rchunk_conn_callback_work(struct work_struct *work)
+{
+	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, callback_work);
+	struct rchunk_note *note, *next;
+	unsigned long events;
+	LIST_HEAD(notes);
+
+	spin_lock_bh(&conn->lock);
+	list_splice_init(&conn->notes, &notes);
+	events = conn->events;
+	conn->events = 0;
+	spin_unlock_bh(&conn->lock);
+
+	list_for_each_entry_safe(note, next, &notes, entry) {
+		list_del(&note->entry);
+		note->run(note);
+		cond_resched();
+	}
+	rchunk_conn_deliver(conn, events);
+	rchunk_conn_put(conn);
+}
+
+/* The work takes the lock before it puts, so the reference comes in time. */
+static void rchunk_conn_wake(struct rchunk_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (queue_work(rchunk_callback_wq, &conn->callback_work))
+		rchunk_conn_get(conn);
+}
+
+/* Run a note here, or in turn in process context. No lock may be held. */
+void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once)
+{
+	if (at_once) {
+		note->run(note);
+		return;
+	}
+	spin_lock_bh(&conn->lock);
+	list_add_tail(&note->entry, &conn->notes);
+	rchunk_conn_wake(conn);
+	spin_unlock_bh(&conn->lock);
+}
+
+void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (!conn->params.ops->event && event != RCHUNK_EVENT_CLOSED)
+		return;
+	conn->events |= BIT(event);
+	rchunk_conn_wake(conn);
+}
+
+/* @params have been through rchunk_params_resolve(). */
+struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
+				      struct rchunk_listener *listener)
+{
+	struct rchunk_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+
+	if (!conn)
+		return NULL;
+	conn->counters = alloc_percpu(struct rchunk_counters);
+	if (!conn->counters) {
+		kfree(conn);
+		return NULL;
+	}
+
+	kref_init(&conn->ref);
+	conn->id = rchunk_sysfs_next_id(RCHUNK_SYSFS_CONNECTIONS);
+	conn->info.id = conn->id;
+	conn->params = *params;
+	conn->context = params->context;
+	conn->listener = listener ? rchunk_listener_get(listener) : NULL;
+	atomic_set(&conn->next_xid, get_random_u32());
+	rchunk_cache_init(&conn->cache);
+	rchunk_cache_init(&conn->bytes);
+	spin_lock_init(&conn->lock);
+	INIT_LIST_HEAD(&conn->queue);
+	INIT_LIST_HEAD(&conn->notes);
+	init_completion(&conn->settled);
+	init_completion(&conn->closed);
+	INIT_WORK(&conn->callback_work, rchunk_conn_callback_work);
+	INIT_WORK(&conn->free_work, rchunk_conn_free);
+	return conn;
+}
+
+/* An attempt that is given up on goes on closing in the background, unannounced. */
+static int rchunk_conn_await(struct rchunk_conn *conn)
+{
+	long left = wait_for_completion_killable_timeout(&conn->settled,
+			msecs_to_jiffies(conn->params.connect_timeout_ms));
+	struct rchunk_session *session;
+	int err = 0;
+
+	spin_lock_bh(&conn->lock);
+	session = conn->session;
+	if (!session) {
+		err = conn->info.error;
+	} else if (rchunk_session_is_open(session)) {
+		WRITE_ONCE(conn->announced, true);
+	} else {
+		rchunk_link_fail(&session->link, left < 0 ? -EINTR : -ETIMEDOUT);
+		err = session->link.error;
+	}
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+
+struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params)
+{
+	struct rchunk_session *session;
+	struct rchunk_params resolved;
+	struct rchunk_conn *conn;
+	int err;
+
+	might_sleep();
+
+	err = rchunk_params_resolve(&resolved, params, addr);
+	if (err)
+		return ERR_PTR(err);
+	conn = rchunk_conn_alloc(&resolved, NULL);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	session = rchunk_session_create(conn);
+	if (session) {
+		rchunk_link_connect(&session->link, resolved.net, resolved.source, addr);
+		err = rchunk_conn_await(conn);
+	} else {
+		err = -ENOMEM;
+	}
+	if (err) {
+		rchunk_conn_put(conn);
+		return ERR_PTR(err);
+	}
+	return conn;
+}
+EXPORT_SYMBOL_GPL(rchunk_connect);
+
+void rchunk_disconnect(struct rchunk_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->session)
+		rchunk_link_fail(&conn->session->link, -ESHUTDOWN);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rchunk_disconnect);
+
+void rchunk_close(struct rchunk_conn *conn)
+{
+	rchunk_disconnect(conn);
+
+	/* From a callback the wait would never end. The handle leaks, but nothing hangs. */
+	if (WARN_ON_ONCE(current_work() == &conn->callback_work))
+		return;
+	wait_for_completion(&conn->closed);
+	rchunk_conn_hide(conn);
+	rchunk_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(rchunk_close);
+
+void *rchunk_conn_context(const struct rchunk_conn *conn)
+{
+	return READ_ONCE(conn->context);
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_context);
+
+void rchunk_conn_set_context(struct rchunk_conn *conn, void *context)
+{
+	WRITE_ONCE(conn->context, context);
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_set_context);
+
+__be32 rchunk_conn_next_xid(struct rchunk_conn *conn)
+{
+	return cpu_to_be32(atomic_inc_return_relaxed(&conn->next_xid));
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_next_xid);

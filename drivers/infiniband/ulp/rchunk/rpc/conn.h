@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_RPC_CONN_H
+#define _RCHUNK_RPC_CONN_H
+
+#include <linux/completion.h>
+#include <linux/kref.h>
+#include <rdma/rchunk.h>
+
+#include "cache.h"
+#include "counters.h"
+
+/*
+ * The consumer's handle. What belongs to one transport connection is in the
+ * session beneath it; what is here can outlast that, and the device.
+ *
+ * Lock order: the listener's lock, @lock, then the link's and the pool's.
+ */
+struct rchunk_conn {
+	struct kref ref;
+	u32 id;
+	struct rchunk_params params;	/* with the defaults filled in */
+	void *context;
+	atomic_t next_xid;
+	struct rchunk_counters __percpu *counters;
+	struct rchunk_cache cache;	/* for structs */
+	struct rchunk_cache bytes;	/* for messages, apart so that none shows a pointer */
+	struct kobject *dir;
+
+	struct rchunk_listener *listener;	/* that accepted it, or NULL */
+	struct list_head listener_entry;
+
+	spinlock_t lock;		/* all below, and the session's two halves */
+	struct rchunk_session *session;
+	struct rchunk_conn_info info;	/* the part that needs no live session */
+	bool announced;			/* the consumer has been given the handle */
+	struct list_head queue;		/* calls not yet sent, unencoded */
+	u32 nr_queued;
+	bool wants_space;
+	struct list_head notes;		/* callbacks that are due */
+	unsigned long events;
+
+	struct completion settled;	/* it has connected, or never will */
+	struct completion closed;	/* the last callback has returned */
+	struct work_struct callback_work;
+	struct work_struct free_work;
+};
+
+struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
+				      struct rchunk_listener *listener);
+void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once);
+void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event);
+
+static inline bool rchunk_conn_is_atomic(const struct rchunk_conn *conn)
+{
+	return conn->params.flags & RCHUNK_ATOMIC_CALLBACKS;
+}
+
+static inline void rchunk_conn_count(struct rchunk_conn *conn, enum rchunk_counter counter)
+{
+	rchunk_count(conn->counters, counter, 1);
+}
+
+#endif /* _RCHUNK_RPC_CONN_H */

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Flow control: RFC 8166, section 3.3.1. A Receive is posted before anything is
+ * sent that lets the peer use it. Both sides start small and double with demand,
+ * because each credit costs the responder a buffer.
+ */
+
+#include "rpc/session.h"
+
+#define RCHUNK_FIRST_CREDITS	16U
+
+/* The device may have given the link fewer Receives than it asked for. */
+void rchunk_credits_init(struct rchunk_session *session)
+{
+	u32 limit = min(session->conn->params.credits, session->link.config.recv_wrs);
+	struct rchunk_credits *credits = &session->credits;
+
+	spin_lock_bh(&session->conn->lock);
+	if (session->link.passive)
+		credits->grant_limit = limit;
+	else
+		credits->call_limit = limit;
+	credits->asked = min(credits->call_limit, RCHUNK_FIRST_CREDITS);
+	credits->grant = min(credits->grant_limit, RCHUNK_FIRST_CREDITS);
+
+	/* Section 3.3.3: one call until the first reply. */
+	credits->granted = 1;
+	spin_unlock_bh(&session->conn->lock);
+}
+
+/* Post the Receives that are owed. Returns false if there were too few buffers. */
+bool rchunk_credits_refill(struct rchunk_session *session)
+{
+	u32 wanted = rchunk_credits_receives(&session->credits);
+
+	lockdep_assert_held(&session->conn->lock);
+
+	return rchunk_recvq_fill(&session->link, wanted) >= wanted;
+}
+
+/* The credit value for a call. */
+u32 rchunk_credits_ask(struct rchunk_session *session)
+{
+	struct rchunk_credits *credits = &session->credits;
+	u32 demand = credits->calls + session->conn->nr_queued;
+	u32 window = rchunk_credits_window(credits);
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (demand >= credits->asked && credits->asked < credits->call_limit) {
+		credits->asked = min_t(u32, roundup_pow_of_two(demand + 1), credits->call_limit);
+		if (rchunk_credits_window(credits) != window)
+			rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
+	}
+	return credits->asked;
+}
+
+/* A reply has come. A grant of 0 is forbidden, and taken as 1 so that calls go on. */
+void rchunk_credits_replied(struct rchunk_session *session, u32 granted)
+{
+	struct rchunk_credits *credits = &session->credits;
+	u32 window = rchunk_credits_window(credits);
+
+	lockdep_assert_held(&session->conn->lock);
+
+	credits->calls--;
+	credits->granted = max(granted, 1U);
+	if (rchunk_credits_window(credits) != window)
+		rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
+}
+
+/*
+ * A call has come. Asking is not enough to be granted more, since Linux always
+ * asks for its maximum. The peer must also be using half of what it has or, as a
+ * quick service over a long link never sees that, have used it four times over.
+ */
+void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
+{
+	struct rchunk_credits *credits = &session->credits;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	credits->requests++;
+	if (min(asked, credits->grant_limit) <= credits->grant)
+		return;
+
+	/* Only answered calls count, or a flood could raise the grant that bounds it. */
+	if (credits->served >= (credits->requests > credits->grant / 2 ? 1 : 4 * credits->grant)) {
+		credits->grant = min(2 * credits->grant, credits->grant_limit);
+		credits->served = 0;
+	}
+}
+
+/*
+ * Count a request as answered, and return the credit value for its reply, which
+ * must be queued before the lock is dropped. That is less than the grant if
+ * buffers are short. If it would be 0, nothing is counted and the reply must wait.
+ */
+u32 rchunk_credits_grant(struct rchunk_session *session)
+{
+	struct rchunk_credits *credits = &session->credits;
+	u32 posted, backed;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	credits->requests--;
+	posted = rchunk_recvq_fill(&session->link, rchunk_credits_receives(credits));
+	backed = posted - min(posted, credits->calls) + credits->requests;
+	if (!backed) {
+		credits->requests++;
+		return 0;
+	}
+	if (credits->served < U32_MAX)
+		credits->served++;
+	return min(credits->grant, backed);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_RPC_CREDITS_H
+#define _RCHUNK_RPC_CREDITS_H
+
+#include <linux/minmax.h>
+#include <linux/types.h>
+
+struct rchunk_session;
+
+/* Under the connection's lock. A limit of 0 turns that half off. */
+struct rchunk_credits {
+	/* This end's calls. */
+	u32 call_limit;
+	u32 asked;			/* of the peer */
+	u32 granted;			/* by the peer */
+	u32 calls;			/* that hold a credit */
+
+	/* The peer's calls. */
+	u32 grant_limit;
+	u32 grant;			/* what the peer has been, or is being, promised */
+	u32 requests;			/* not answered yet */
+	u32 served;			/* since @grant last grew */
+};
+
+static inline u32 rchunk_credits_window(const struct rchunk_credits *credits)
+{
+	return min(credits->asked, credits->granted);
+}
+
+static inline bool rchunk_credits_available(const struct rchunk_credits *credits)
+{
+	return credits->calls < rchunk_credits_window(credits);
+}
+
+/* The Receives that must be posted: one for each message that the peer may send. */
+static inline u32 rchunk_credits_receives(const struct rchunk_credits *credits)
+{
+	return credits->calls + credits->grant - min(credits->requests, credits->grant);
+}
+
+void rchunk_credits_init(struct rchunk_session *session);
+bool rchunk_credits_refill(struct rchunk_session *session);
+u32 rchunk_credits_ask(struct rchunk_session *session);
+void rchunk_credits_replied(struct rchunk_session *session, u32 granted);
+void rchunk_credits_requested(struct rchunk_session *session, u32 asked);
+u32 rchunk_credits_grant(struct rchunk_session *session);
+
+#endif /* _RCHUNK_RPC_CREDITS_H */

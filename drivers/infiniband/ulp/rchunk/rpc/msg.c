@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A consumer's message as an XDR stream. In each function, @placed has a bit for
+ * each payload that travels in a chunk of its own and so leaves the stream.
+ */
+
+#include <linux/mm.h>
+
+#include "rpc/msg.h"
+
+static bool rchunk_is_payload(const struct rchunk_part *part)
+{
+	return part->flags & RCHUNK_PART_PAYLOAD;
+}
+
+/* Call this for each part in turn: it consumes @placed. */
+static bool rchunk_leaves_stream(const struct rchunk_part *part, u32 *placed)
+{
+	bool leaves;
+
+	if (!rchunk_is_payload(part))
+		return false;
+	leaves = *placed & 1;
+	*placed >>= 1;
+	return leaves;
+}
+
+static u32 rchunk_part_pad(const struct rchunk_part *part)
+{
+	return rchunk_is_payload(part) ? rchunk_xdr_pad(part->buf.len) : 0;
+}
+
+/*
+ * Returns 0, -EINVAL or -EMSGSIZE. @unmappable gets a bit for each part that must
+ * be copied; only the consumer's own task can recognise its stack.
+ */
+int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable)
+{
+	unsigned int i, nr_payloads = 0;
+	struct rchunk_buf first;
+	u64 len = 0;
+
+	if (!msg->parts || !msg->nr_parts || msg->nr_parts > RCHUNK_MAX_PARTS)
+		return -EINVAL;
+	first = msg->parts[0].buf;
+	if (rchunk_is_payload(&msg->parts[0]) || first.len < RCHUNK_RPC_MIN)
+		return -EINVAL;
+
+	*unmappable = 0;
+	for (i = 0; i < msg->nr_parts; i++) {
+		const struct rchunk_part *part = &msg->parts[i];
+
+		if (part->flags & ~(RCHUNK_PART_PAYLOAD | RCHUNK_PART_STABLE))
+			return -EINVAL;
+		if (rchunk_is_payload(part) && (len % 4 || ++nr_payloads > RCHUNK_MAX_CHUNKS))
+			return -EINVAL;
+		len += (u64)part->buf.len + rchunk_part_pad(part);
+		if (len > max_len)
+			return -EMSGSIZE;
+		if (!rchunk_buf_valid(&part->buf))
+			return -EINVAL;
+		if (!rchunk_buf_mappable(&part->buf))
+			*unmappable |= BIT(i);
+	}
+	if (len % 4)
+		return -EINVAL;
+
+	first.len = sizeof(*xid);
+	rchunk_buf_read(&first, xid);
+	return 0;
+}
+
+void rchunk_msg_shape(const struct rchunk_msg *msg, struct rchunk_shape *shape)
+{
+	const struct rchunk_part *part;
+
+	shape->xdr_len = 0;
+	shape->nr_payloads = 0;
+	for (part = msg->parts; part < msg->parts + msg->nr_parts; part++) {
+		if (rchunk_is_payload(part))
+			shape->payloads[shape->nr_payloads++] = part->buf.len;
+		else
+			shape->xdr_len += part->buf.len;
+	}
+}
+
+void rchunk_msg_copy(const struct rchunk_msg *msg, u32 placed, void *to)
+{
+	const struct rchunk_part *part;
+
+	for (part = msg->parts; part < msg->parts + msg->nr_parts; part++) {
+		u32 pad = rchunk_part_pad(part);
+
+		if (rchunk_leaves_stream(part, &placed))
+			continue;
+		rchunk_buf_read(&part->buf, to);
+		to += part->buf.len;
+		if (pad)
+			memset(to, 0, pad);
+		to += pad;
+	}
+}
+
+/*
+ * Describe the stream where it lies, in up to RCHUNK_MAX_STREAM_BUFS. Returns how
+ * many, and sets a bit in @parts for each part that it includes.
+ */
+unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, struct rchunk_buf *bufs,
+			       u32 *parts)
+{
+	unsigned int i, count = 0;
+
+	*parts = 0;
+	for (i = 0; i < msg->nr_parts; i++) {
+		const struct rchunk_part *part = &msg->parts[i];
+		u32 pad = rchunk_part_pad(part);
+
+		if (rchunk_leaves_stream(part, &placed))
+			continue;
+		*parts |= BIT(i);
+		bufs[count++] = part->buf;
+		if (pad)
+			bufs[count++] = rchunk_buf_virt(page_address(ZERO_PAGE(0)), pad);
+	}
+	return count;
+}
+
+/* Returns the index of the part that is this payload, and its place in the whole message. */
+unsigned int rchunk_msg_payload(const struct rchunk_msg *msg, unsigned int payload, u32 *position)
+{
+	const struct rchunk_part *part = msg->parts;
+
+	*position = 0;
+	for (; !rchunk_is_payload(part) || payload--; part++)
+		*position += part->buf.len + rchunk_part_pad(part);
+	return part - msg->parts;
+}

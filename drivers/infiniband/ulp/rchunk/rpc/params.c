@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Defaults and ranges of a consumer's parameters. */
+
+#include <net/net_namespace.h>
+
+#include "rpc/params.h"
+#include "wire/header.h"
+
+#define RCHUNK_ALL_FLAGS \
+	(RCHUNK_ATOMIC_CALLBACKS | RCHUNK_NO_REMOTE_INVALIDATE | RCHUNK_MIXED_CHUNKS)
+#define RCHUNK_MAX_TIMEOUT_MS	(24 * 3600 * MSEC_PER_SEC)
+
+#define RCHUNK_RANGE(field, ...)	{ #field, offsetof(struct rchunk_params, field), __VA_ARGS__ }
+
+static const struct rchunk_range {
+	const char *name;
+	size_t offset;
+	u32 fallback;
+	u32 least;
+	u32 most;
+} rchunk_ranges[] = {
+	RCHUNK_RANGE(inline_size,		SZ_8K,		SZ_1K,	SZ_64K),
+	RCHUNK_RANGE(credits,			128,		1,	1024),
+	RCHUNK_RANGE(max_payload,		SZ_4M + SZ_8K,	1,	SZ_64M),
+	RCHUNK_RANGE(max_segments,		16,		1,	RCHUNK_MAX_SEGMENTS),
+	RCHUNK_RANGE(max_mrs,			1024,		1,	U32_MAX),
+	RCHUNK_RANGE(send_queue_size,		256,		8,	8192),
+	RCHUNK_RANGE(request_size,		0,		0,	SZ_4K),
+	RCHUNK_RANGE(fetch_bytes,		SZ_16M,		1,	SZ_1G),
+	RCHUNK_RANGE(listener_fetch_bytes,	SZ_256M,	1,	SZ_1G),
+	RCHUNK_RANGE(max_conns,			1024,		1,	INT_MAX),
+	RCHUNK_RANGE(connect_timeout_ms,	10000,		1,	RCHUNK_MAX_TIMEOUT_MS),
+	RCHUNK_RANGE(stall_timeout_ms,		30000,		1,	RCHUNK_MAX_TIMEOUT_MS),
+};
+
+static const struct rchunk_ops rchunk_no_ops;
+
+static int rchunk_params_apply(struct rchunk_params *params, const struct rchunk_range *range)
+{
+	u32 *value = (void *)params + range->offset;
+
+	*value = *value ?: range->fallback;
+	if (*value >= range->least && *value <= range->most)
+		return 0;
+	pr_warn_ratelimited("rchunk: %s is %u, but must be from %u to %u\n",
+			    range->name, *value, range->least, range->most);
+	return -EINVAL;
+}
+
+/* Check @from and @addr, and copy the parameters with every default filled in. */
+int rchunk_params_resolve(struct rchunk_params *to, const struct rchunk_params *from,
+			  const struct sockaddr *addr)
+{
+	unsigned int i;
+
+	*to = from ? *from : (struct rchunk_params){};
+	to->ops = to->ops ?: &rchunk_no_ops;
+	to->net = to->net ?: &init_net;
+
+	if (!addr)
+		return -EINVAL;
+	if (addr->sa_family != AF_INET && addr->sa_family != AF_INET6)
+		return -EAFNOSUPPORT;
+
+	for (i = 0; i < ARRAY_SIZE(rchunk_ranges); i++)
+		if (rchunk_params_apply(to, &rchunk_ranges[i]))
+			return -EINVAL;
+
+	if (to->inline_size % SZ_1K)
+		pr_warn_ratelimited("rchunk: inline_size must be a whole number of KiB\n");
+	else if (to->flags & ~RCHUNK_ALL_FLAGS)
+		pr_warn_ratelimited("rchunk: unknown flags %#x\n", to->flags & ~RCHUNK_ALL_FLAGS);
+	else if (to->source && to->source->sa_family != addr->sa_family)
+		pr_warn_ratelimited("rchunk: source is of another address family\n");
+	else
+		return 0;
+	return -EINVAL;
+}

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A request's life, from its arrival to its last put, and what its operations share. */
+
+#include "rpc/params.h"
+#include "rpc/request.h"
+#include "trace.h"
+
+static const char * const rchunk_op_names[RCHUNK_OPS] = {
+	[RCHUNK_OP_REPLY]	= "reply",
+	[RCHUNK_OP_PULL]	= "pull",
+	[RCHUNK_OP_FETCH]	= "fetch",
+};
+
+/* What a Receive buffer needs beside it, for the request and the consumer's private bytes. */
+u32 rchunk_responder_recv_size(const struct rchunk_session *session)
+{
+	if (!session->credits.grant_limit)
+		return 0;
+	return ALIGN(sizeof(struct rchunk_incoming), 8) + session->conn->params.request_size;
+}
+
+/* Returns NULL, having put @recv, if the session is closing. */
+static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *session,
+						    const struct rchunk_header *header,
+						    struct rchunk_recv *recv)
+{
+	struct rchunk_incoming *in = (struct rchunk_incoming *)recv->private;
+	struct rchunk_conn *conn = session->conn;
+	bool open;
+
+	spin_lock(&conn->lock);
+	open = rchunk_session_is_open(session);
+	if (open)
+		rchunk_credits_requested(session, header->credits);
+	spin_unlock(&conn->lock);
+	if (!open) {
+		rchunk_recv_put(recv);
+		return NULL;
+	}
+
+	in->session = session;
+	in->recv = recv;
+	refcount_set(&in->ref, 1);
+	in->header = *header;
+	in->fetched = NULL;
+	in->charged_own = false;
+	in->charged_listener = false;
+	in->waited = false;
+	in->busy = false;
+	in->answered = false;
+	in->counted = true;
+	in->nr_stages = 0;
+	INIT_LIST_HEAD(&in->entry);
+	return in;
+}
+
+static void rchunk_incoming_describe(struct rchunk_incoming *in)
+{
+	const struct rchunk_header *header = &in->header;
+	struct rchunk_request *request = &in->request;
+	unsigned int i;
+
+	request->conn = in->session->conn;
+	request->xid = header->xid;
+	request->data = in->layout.first ? NULL : in->recv->data + header->size;
+	request->len = in->layout.stream_len;
+	request->nr_reads = header->nr_reads;
+	for (i = 0; i < header->nr_reads; i++) {
+		request->reads[i].position = header->reads[i].position;
+		request->reads[i].len = header->reads[i].len;
+	}
+	request->nr_writes = header->nr_writes;
+	for (i = 0; i < header->nr_writes; i++)
+		request->write_room[i] = header->writes[i].len;
+	request->reply_room = header->has_reply ? header->reply.len : 0;
+	request->private = (void *)in + ALIGN(sizeof(*in), 8);
+}
+
+static u32 rchunk_incoming_form(const struct rchunk_incoming *in)
+{
+	return (in->layout.first ? RCHUNK_FORM_LONG_CALL : 0) |
+	       (in->header.nr_reads > in->layout.first ? RCHUNK_FORM_READ_CHUNK : 0) |
+	       (in->header.nr_writes ? RCHUNK_FORM_WRITE_CHUNK : 0) |
+	       (in->header.has_reply ? RCHUNK_FORM_REPLY_CHUNK : 0);
+}
+
+static void rchunk_incoming_announce(struct rchunk_note *note)
+{
+	struct rchunk_request *request = &container_of(note, struct rchunk_incoming, note)->request;
+
+	request->conn->params.ops->request(request);
+}
+
+/* Softirq. Returns 0 having taken @recv, or -EBADMSG. */
+int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk_header *header,
+			     struct rchunk_recv *recv)
+{
+	struct rchunk_conn *conn = session->conn;
+	struct rchunk_layout layout;
+	struct rchunk_incoming *in;
+
+	if (!rchunk_layout_call(header, recv->len - header->size,
+				rchunk_max_message(&conn->params), &layout))
+		return -EBADMSG;
+
+	/* A Read would wait for ever on a peer that offered to serve none. */
+	if (header->nr_reads && !session->link.reads_out)
+		return -EBADMSG;
+
+	in = rchunk_incoming_init(session, header, recv);
+	if (!in)
+		return 0;
+	in->layout = layout;
+	rchunk_incoming_describe(in);
+
+	trace_rchunk_request(conn->id, header->xid, rchunk_incoming_form(in), recv->len,
+			     header->credits);
+	rchunk_conn_count(conn, RCHUNK_REQUESTS_RECEIVED);
+	in->note.run = rchunk_incoming_announce;
+	rchunk_conn_notify(conn, &in->note, rchunk_conn_is_atomic(conn));
+	return 0;
+}
+
+/* Softirq. Take @recv, and answer it with RDMA_ERROR without the consumer. */
+void rchunk_responder_refuse(struct rchunk_session *session, const struct rchunk_header *header,
+			     struct rchunk_recv *recv, u32 errcode)
+{
+	struct rchunk_incoming *in = rchunk_incoming_init(session, header, recv);
+
+	if (!in)
+		return;
+	if (!rchunk_incoming_claim(in, RCHUNK_OP_REPLY))
+		rchunk_reply_error(in, errcode);
+	rchunk_request_put(&in->request);
+}
+
+static void rchunk_incoming_free(struct rchunk_incoming *in)
+{
+	struct rchunk_session *session = in->session;
+	struct rchunk_conn *conn = session->conn;
+	bool counted = in->counted;
+
+	rchunk_fetch_release(in);
+
+	rchunk_link_get(&session->link);
+	rchunk_recv_put(in->recv);
+
+	/* The buffer may be the one that a grant, or a waiting reply, has been short of. */
+	spin_lock_bh(&conn->lock);
+	session->credits.requests -= counted;
+	if (rchunk_session_is_open(session)) {
+		rchunk_credits_refill(session);
+		if (!list_empty(&session->responder.lanes[RCHUNK_OP_REPLY].waiting))
+			rchunk_session_kick(session);
+	}
+	spin_unlock_bh(&conn->lock);
+	rchunk_link_put(&session->link);
+}
+
+void rchunk_request_put(struct rchunk_request *request)
+{
+	struct rchunk_incoming *in = rchunk_incoming_of(request);
+
+	if (refcount_dec_and_test(&in->ref))
+		rchunk_incoming_free(in);
+}
+EXPORT_SYMBOL_GPL(rchunk_request_put);
+
+int rchunk_incoming_refuse(struct rchunk_incoming *in, int err)
+{
+	rchunk_conn_count(in->session->conn, RCHUNK_REFUSED);
+	return err;
+}
+
+/* Win the right to set up an operation. rchunk_responder_start() must follow. */
+int rchunk_incoming_claim(struct rchunk_incoming *in, enum rchunk_op op)
+{
+	struct rchunk_conn *conn = in->session->conn;
+	int err = 0;
+
+	spin_lock_bh(&conn->lock);
+	if (in->answered) {
+		err = -EALREADY;
+	} else if (in->busy) {
+		err = -EBUSY;
+	} else {
+		in->busy = true;
+		in->answered = op == RCHUNK_OP_REPLY;
+		in->op = op;
+		refcount_inc(&in->ref);
+	}
+	spin_unlock_bh(&conn->lock);
+	return err ? rchunk_incoming_refuse(in, err) : 0;
+}
+
+/* Allow the next operation. This one's reference is still to be put. */
+void rchunk_incoming_retire(struct rchunk_incoming *in)
+{
+	spin_lock_bh(&in->session->conn->lock);
+	in->busy = false;
+	spin_unlock_bh(&in->session->conn->lock);
+}
+
+int rchunk_incoming_map(struct rchunk_incoming *in, const struct rchunk_stage_spec *spec,
+			gfp_t gfp)
+{
+	unsigned int stage = in->nr_stages++;
+
+	in->rws[stage] = NULL;
+	return rchunk_stage_map(in->session, &in->stages[stage], spec, gfp);
+}
+
+/* Build the Reads or Writes between a stage and one of the peer's chunks. */
+int rchunk_incoming_build(struct rchunk_incoming *in, unsigned int stage,
+			  const struct rchunk_chunk *chunk, struct rchunk_chain *chain, gfp_t gfp)
+{
+	struct rchunk_rw *rw;
+
+	if (!in->stages[stage].region)
+		return 0;
+	rw = rchunk_rw_build(&in->stages[stage].region, 1, chunk->segments, chunk->nr_segments,
+			     chain, gfp);
+	if (IS_ERR(rw))
+		return PTR_ERR(rw);
+	in->rws[stage] = rw;
+	return 0;
+}
+
+/* Give the pool back all that it lent. Bounce pages stay, to be copied out. */
+void rchunk_incoming_unmap(struct rchunk_incoming *in, bool revoke)
+{
+	unsigned int i;
+
+	for (i = 0; i < in->nr_stages; i++)
+		if (in->rws[i])
+			rchunk_rw_put(in->rws[i]);
+	if (revoke)
+		rchunk_stages_revoke(in->stages, in->nr_stages);
+	else
+		rchunk_stages_unmap(in->stages, in->nr_stages);
+}
+
+static void rchunk_incoming_free_stages(struct rchunk_incoming *in)
+{
+	rchunk_stages_free(in->stages, in->nr_stages);
+	in->nr_stages = 0;
+}
+
+/* For an attempt that posted nothing. It must @revoke if it got as far as registering. */
+void rchunk_incoming_undo(struct rchunk_incoming *in, bool revoke)
+{
+	rchunk_incoming_unmap(in, revoke);
+	rchunk_incoming_free_stages(in);
+}
+
+static void rchunk_incoming_deliver(struct rchunk_note *note)
+{
+	struct rchunk_incoming *in = container_of(note, struct rchunk_incoming, note);
+	rchunk_request_done_t done = in->done;
+	int status = in->status;
+
+	if (!status && in->op != RCHUNK_OP_REPLY)
+		rchunk_pull_deliver(in);
+	rchunk_incoming_free_stages(in);
+
+	rchunk_incoming_retire(in);
+	if (done)
+		done(&in->request, status);
+	rchunk_request_put(&in->request);
+}
+
+/* The operation is unmapped and on no list. No lock is held. */
+void rchunk_incoming_end(struct rchunk_incoming *in, int status)
+{
+	struct rchunk_conn *conn = in->session->conn;
+	bool at_once = !in->done || rchunk_conn_is_atomic(conn);
+
+	/* Copying out of bounce pages can take too long for softirq. */
+	if (in->op != RCHUNK_OP_REPLY && rchunk_stages_bounced(in->stages, in->nr_stages))
+		at_once = false;
+
+	trace_rchunk_request_done(conn->id, in->header.xid, rchunk_op_names[in->op], status);
+	in->status = status;
+	in->note.run = rchunk_incoming_deliver;
+	rchunk_conn_notify(conn, &in->note, at_once);
+}

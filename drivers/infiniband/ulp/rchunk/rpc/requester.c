@@ -1,0 +1,414 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The requester half: calls wait for a credit, are sent, and end on a reply and
+ * the death of their keys, or else after the fence.
+ *
+ * A call that cannot go at once is left wholly unprepared in the connection's
+ * queue, so there is nothing to undo if it never goes. The worker sends from the
+ * head, which stays queued until it is sent so that later calls line up behind it.
+ */
+
+#include "rpc/call.h"
+#include "trace.h"
+#include "wire/chunks.h"
+
+static struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid)
+{
+	struct rchunk_slot *slot;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	hash_for_each_possible(session->requester.by_xid, slot, xid_entry, be32_to_cpu(xid))
+		if (slot->xid == xid)
+			return slot;
+	return NULL;
+}
+
+static void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (list_empty(&call->priv.note.entry))
+		return;
+	list_del_init(&call->priv.note.entry);
+	conn->nr_queued--;
+}
+
+/* If a credit is free, let the queue move or else tell a consumer that was refused. */
+static void rchunk_requester_wake(struct rchunk_session *session)
+{
+	struct rchunk_conn *conn = session->conn;
+
+	if (!rchunk_session_is_open(session) || !rchunk_credits_available(&session->credits))
+		return;
+	if (conn->nr_queued) {
+		rchunk_session_kick(session);
+	} else if (conn->wants_space) {
+		conn->wants_space = false;
+		rchunk_conn_event(conn, RCHUNK_EVENT_SPACE);
+	}
+}
+
+static void rchunk_requester_count(struct rchunk_conn *conn, u32 form)
+{
+	rchunk_conn_count(conn, RCHUNK_CALLS);
+	if (!form)
+		rchunk_conn_count(conn, RCHUNK_CALLS_INLINE);
+	if (form & RCHUNK_FORM_READ_CHUNK)
+		rchunk_conn_count(conn, RCHUNK_CALLS_READ_CHUNK);
+	if (form & RCHUNK_FORM_WRITE_CHUNK)
+		rchunk_conn_count(conn, RCHUNK_CALLS_WRITE_CHUNK);
+	if (form & RCHUNK_FORM_LONG_CALL)
+		rchunk_conn_count(conn, RCHUNK_CALLS_LONG);
+	if (form & RCHUNK_FORM_REPLY_CHUNK)
+		rchunk_conn_count(conn, RCHUNK_CALLS_REPLY_CHUNK);
+	if (form & RCHUNK_FORM_BOUNCED)
+		rchunk_conn_count(conn, RCHUNK_BOUNCES);
+}
+
+/* After this succeeds the call can end at any moment. */
+static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
+				   struct rchunk_chain *chain)
+{
+	struct rchunk_session *session = slot->session;
+	struct rchunk_conn *conn = session->conn;
+	struct rchunk_call *call = slot->call;
+	u32 credits;
+
+	if (!rchunk_session_is_open(session))
+		return -ENOTCONN;
+	if (rchunk_requester_find(session, slot->xid))
+		return -EEXIST;
+	if (!rchunk_credits_refill(session))
+		return -ENOMEM;
+
+	rchunk_call_dequeue(conn, call);
+	call->priv.slot = slot;
+	call->form = rchunk_slot_form(slot);
+	list_add_tail(&slot->entry, &session->requester.slots);
+	hash_add(session->requester.by_xid, &slot->xid_entry, be32_to_cpu(slot->xid));
+
+	credits = rchunk_credits_ask(session);
+	trace_rchunk_call(conn->id, slot->xid, call->form, len, credits);
+	rchunk_requester_count(conn, call->form);
+	rchunk_header_set_credits(send->data, credits);
+	slot->ticket = rchunk_send_post(&session->link, send, len, chain, NULL);
+	return 0;
+}
+
+static int rchunk_requester_post(struct rchunk_slot *slot, struct rchunk_send *send)
+{
+	struct rchunk_conn *conn = slot->session->conn;
+	struct rchunk_chain chain = {};
+	int err;
+	u32 len;
+
+	err = rchunk_stages_register(slot->stages, slot->nr_stages, slot->xid, &chain);
+	if (err)
+		return err;
+	len = rchunk_slot_encode(slot, send->data);
+
+	spin_lock_bh(&conn->lock);
+	err = rchunk_requester_commit(slot, send, len, &chain);
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+
+static int rchunk_requester_build(struct rchunk_session *session, struct rchunk_call *call,
+				  struct rchunk_waiter *waiter, gfp_t gfp)
+{
+	struct rchunk_slot *slot = rchunk_slot_prepare(session, call, waiter, gfp);
+	struct rchunk_send *send;
+	int err;
+
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
+
+	send = rchunk_send_get(&session->link, gfp);
+	if (!send) {
+		rchunk_stages_unmap(slot->stages, slot->nr_stages);
+		rchunk_slot_free(slot);
+		return -EAGAIN;
+	}
+
+	err = rchunk_requester_post(slot, send);
+	if (unlikely(err)) {
+		rchunk_send_put(&session->link, send);
+		rchunk_stages_revoke(slot->stages, slot->nr_stages);
+		rchunk_slot_free(slot);
+	}
+	return err;
+}
+
+/* Take a credit and send a call, dropping the lock meanwhile. On error it is untouched. */
+static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_call *call,
+				 struct rchunk_waiter *waiter, gfp_t gfp)
+	__must_hold(&session->conn->lock)
+{
+	struct rchunk_conn *conn = session->conn;
+	u32 receives;
+	int err;
+
+	session->credits.calls++;
+	receives = rchunk_credits_receives(&session->credits);
+	rchunk_session_enter(session);
+	spin_unlock_bh(&conn->lock);
+
+	err = rchunk_recvq_stock(&session->link, receives, gfp) ?:
+	      rchunk_requester_build(session, call, waiter, gfp);
+
+	spin_lock_bh(&conn->lock);
+	rchunk_session_leave(session);
+	if (err)
+		session->credits.calls--;
+	return err;
+}
+
+int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp)
+{
+	struct list_head *entry = &call->priv.note.entry;
+	struct rchunk_session *session;
+	int err = 0;
+
+	INIT_LIST_HEAD(entry);
+
+	spin_lock_bh(&conn->lock);
+	session = conn->session;
+	if (!session || !rchunk_session_is_open(session) || !session->credits.call_limit) {
+		err = -ENOTCONN;
+	} else if (!conn->nr_queued && rchunk_credits_available(&session->credits)) {
+		err = rchunk_requester_send(session, call, NULL, gfp);
+		if (rchunk_is_shortage(err)) {
+			list_add(entry, &conn->queue);
+			conn->nr_queued++;
+			err = 0;
+		}
+		rchunk_requester_wake(session);
+	} else if (call->flags & RCHUNK_CALL_NOWAIT) {
+		conn->wants_space = true;
+		err = -EAGAIN;
+	} else {
+		list_add_tail(entry, &conn->queue);
+		conn->nr_queued++;
+	}
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+
+/* The session's worker: send queued calls until one has to wait. */
+void rchunk_requester_resume(struct rchunk_session *session)
+{
+	struct rchunk_requester *requester = &session->requester;
+	struct rchunk_conn *conn = session->conn;
+	int err = 0;
+
+	spin_lock_bh(&conn->lock);
+	while (rchunk_session_is_open(session) && conn->nr_queued &&
+	       rchunk_credits_available(&session->credits)) {
+		struct rchunk_call *call = list_first_entry(&conn->queue, struct rchunk_call,
+							    priv.note.entry);
+		bool alone = !session->credits.calls && list_empty(&requester->slots);
+
+		/* Memory comes back as other calls end. With no others, none would. */
+		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
+		if (err == -EAGAIN || (err == -ENOMEM && !alone))
+			break;
+		if (!err)
+			continue;
+
+		rchunk_call_dequeue(conn, call);
+		spin_unlock_bh(&conn->lock);
+		rchunk_call_end(call, err);
+		spin_lock_bh(&conn->lock);
+	}
+
+	if (rchunk_session_is_open(session) && err != -EAGAIN)
+		rchunk_pool_cancel(session->pool, &requester->waiter);
+	if (!conn->nr_queued)
+		rchunk_requester_wake(session);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* All of the call's keys are dead. */
+static void rchunk_requester_finish(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+
+	rchunk_stages_unmap(slot->stages, slot->nr_stages);
+
+	spin_lock(&session->conn->lock);
+	list_del(&slot->entry);
+	rchunk_requester_wake(session);
+	spin_unlock(&session->conn->lock);
+
+	rchunk_call_end(slot->call, slot->call->priv.status);
+}
+
+static void rchunk_requester_invalidated(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rchunk_requester_finish(container_of(wc->wr_cqe, struct rchunk_slot, invalidated));
+}
+
+static bool rchunk_stage_echoed(const struct rchunk_stage *stage, const struct rchunk_chunk *echo)
+{
+	if (!stage || !stage->region)
+		return !echo->len;
+	return rchunk_chunk_echoes(echo, rchunk_region_segments(stage->region),
+				   rchunk_region_nr_mrs(stage->region));
+}
+
+/* Does the reply claim only bytes that the call offered? */
+static bool rchunk_reply_is_sound(struct rchunk_slot *slot, const struct rchunk_header *header)
+{
+	u32 long_len = header->has_reply ? header->reply.len : 0;
+	unsigned int i;
+
+	if (header->proc == RCHUNK_RDMA_ERROR)
+		return true;
+	if (header->nr_reads || header->nr_writes > slot->nr_writes)
+		return false;
+	for (i = 0; i < header->nr_writes; i++)
+		if (!rchunk_stage_echoed(rchunk_slot_write(slot, i), &header->writes[i]))
+			return false;
+
+	if (header->proc == RCHUNK_RDMA_MSG)
+		return !long_len;
+	return long_len >= RCHUNK_RPC_MIN &&
+	       rchunk_stage_echoed(rchunk_slot_reply(slot), &header->reply);
+}
+
+static bool rchunk_slot_claim_key(struct rchunk_slot *slot, u32 key)
+{
+	unsigned int i;
+
+	for (i = 0; i < slot->nr_stages; i++)
+		if (slot->stages[i].region && rchunk_region_claim_key(slot->stages[i].region, key))
+			return true;
+	return false;
+}
+
+/* Record the outcome in the call, which takes @recv. */
+static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_header *header,
+			       struct rchunk_recv *recv)
+{
+	struct rchunk_call *call = slot->call;
+	unsigned int i;
+
+	call->priv.status = 0;
+	for (i = 0; i < slot->nr_writes; i++) {
+		call->results[i].placed = rchunk_slot_write(slot, i)->region;
+		call->results[i].len = i < header->nr_writes ? header->writes[i].len : 0;
+	}
+	if (recv->invalidated)
+		call->form |= RCHUNK_FORM_REMOTE_INVALIDATE;
+
+	if (header->proc == RCHUNK_RDMA_MSG) {
+		call->reply = recv->data + header->size;
+		call->reply_len = recv->len - header->size;
+		call->priv.recv = recv;
+		return;
+	}
+	if (header->proc == RCHUNK_RDMA_NOMSG) {
+		call->form |= RCHUNK_FORM_LONG_REPLY;
+		call->reply_len = header->reply.len;
+	} else {
+		call->priv.status = header->errcode == RCHUNK_ERR_VERS ? -EPROTONOSUPPORT : -EPROTO;
+		rchunk_conn_count(slot->session->conn, RCHUNK_ERRORS_RECEIVED);
+	}
+	rchunk_recv_put(recv);
+}
+
+static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session,
+						  const struct rchunk_header *header,
+						  const struct rchunk_recv *recv)
+{
+	struct rchunk_slot *slot = rchunk_requester_find(session, header->xid);
+
+	/* A peer that guesses an XID must not end a call whose REG_MRs are still to go. */
+	if (!slot || !rchunk_sendq_has_posted(&session->link, slot->ticket))
+		return ERR_PTR(-ENOENT);
+	if (!rchunk_reply_is_sound(slot, header))
+		return ERR_PTR(-EBADMSG);
+	if (recv->invalidated && !rchunk_slot_claim_key(slot, recv->invalidated_key))
+		return ERR_PTR(-EBADMSG);
+
+	hash_del(&slot->xid_entry);
+	rchunk_credits_replied(session, header->credits);
+	return slot;
+}
+
+/* Softirq. Returns 0 having taken @recv, -ENOENT if no call awaits it, or -EBADMSG. */
+int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk_header *header,
+			     struct rchunk_recv *recv)
+{
+	struct rchunk_chain chain = {};
+	struct rchunk_slot *slot;
+	unsigned int i;
+
+	spin_lock(&session->conn->lock);
+	slot = rchunk_requester_match(session, header, recv);
+	spin_unlock(&session->conn->lock);
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
+	rchunk_slot_record(slot, header, recv);
+
+	for (i = 0; i < slot->nr_stages; i++)
+		if (slot->stages[i].region)
+			rchunk_region_invalidate(slot->stages[i].region, &chain);
+	if (chain.count) {
+		slot->invalidated.done = rchunk_requester_invalidated;
+		rchunk_sendq_post(&session->link, &chain, &slot->invalidated);
+	} else {
+		rchunk_requester_finish(slot);
+	}
+	return 0;
+}
+
+/* After the fence. Nothing else looks at the slots or takes from the queue any more. */
+void rchunk_requester_abort(struct rchunk_session *session)
+{
+	struct rchunk_conn *conn = session->conn;
+	struct rchunk_slot *slot, *next_slot;
+	struct rchunk_call *call, *next_call;
+	LIST_HEAD(unsent);
+
+	rchunk_pool_cancel(session->pool, &session->requester.waiter);
+
+	spin_lock_bh(&conn->lock);
+	list_splice_init(&conn->queue, &unsent);
+	conn->nr_queued = 0;
+	session->credits.calls = 0;
+	spin_unlock_bh(&conn->lock);
+
+	list_for_each_entry_safe(slot, next_slot, &session->requester.slots, entry) {
+		bool replied = hlist_unhashed(&slot->xid_entry);
+
+		hash_del(&slot->xid_entry);
+		list_del(&slot->entry);
+		rchunk_stages_revoke(slot->stages, slot->nr_stages);
+		rchunk_call_end(slot->call, replied ? slot->call->priv.status : -ECONNRESET);
+	}
+	list_for_each_entry_safe(call, next_call, &unsent, priv.note.entry) {
+		list_del(&call->priv.note.entry);
+		rchunk_call_end(call, -ENOTCONN);
+	}
+}
+
+static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)
+{
+	rchunk_session_kick(container_of(waiter, struct rchunk_session, requester.waiter));
+}
+
+void rchunk_requester_init(struct rchunk_requester *requester)
+{
+	INIT_LIST_HEAD(&requester->slots);
+	hash_init(requester->by_xid);
+	requester->waiter.wake = rchunk_requester_has_mrs;
+}
+
+int rchunk_requester_open(struct rchunk_session *session)
+{
+	if (!session->credits.call_limit)
+		return 0;
+	return rchunk_cache_reserve(&session->conn->cache, sizeof(struct rchunk_slot));
+}

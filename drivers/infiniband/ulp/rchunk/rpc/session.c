@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A session's setup and teardown, as its link calls for them, and its worker. */
+
+#include <linux/sched/mm.h>
+
+#include "rpc/listener.h"
+#include "rpc/params.h"
+#include "rpc/receive.h"
+#include "rpc/session.h"
+#include "rpc/status.h"
+#include "workqueues.h"
+
+/* Any context. The caller's use of the session keeps teardown from passing it. */
+void rchunk_session_kick(struct rchunk_session *session)
+{
+	queue_work(rchunk_wq, &session->work);
+}
+
+static void rchunk_session_work(struct work_struct *work)
+{
+	struct rchunk_session *session = container_of(work, struct rchunk_session, work);
+	unsigned int noio = memalloc_noio_save();
+
+	rchunk_responder_resume(session);
+	rchunk_requester_resume(session);
+	memalloc_noio_restore(noio);
+}
+
+static struct rchunk_terms rchunk_session_offer(const struct rchunk_params *params)
+{
+	return (struct rchunk_terms){
+		.send_size = params->inline_size,
+		.recv_size = params->inline_size,
+		.remote_invalidate = !(params->flags & RCHUNK_NO_REMOTE_INVALIDATE),
+	};
+}
+
+static void rchunk_session_describe(struct rchunk_session *session)
+{
+	struct rchunk_conn_info *info = &session->conn->info;
+	const struct rdma_cm_id *id = session->link.id;
+
+	spin_lock_bh(&session->conn->lock);
+	strscpy(info->device, dev_name(&id->device->dev), sizeof(info->device));
+	info->local = id->route.addr.src_addr;
+	info->peer = id->route.addr.dst_addr;
+	info->send_threshold = session->terms.send_size;
+	info->recv_threshold = session->terms.recv_size;
+	info->remote_invalidate = session->terms.remote_invalidate;
+	spin_unlock_bh(&session->conn->lock);
+}
+
+/* The reserve lets one message of the largest size through when nothing can be allocated. */
+static int rchunk_session_create_pool(struct rchunk_session *session)
+{
+	const struct rchunk_params *params = &session->conn->params;
+	const struct rchunk_limits *limits = &session->link.limits;
+	u32 len = rchunk_max_message(params);
+	struct rchunk_pool_params pool_params = {
+		.max_mrs = params->max_mrs,
+		.reserve_len = len,
+		.parent = session->conn->dir,
+	};
+	struct rchunk_pool *pool;
+
+	/* Unaligned ends add a page, and the other direction's chunk one more MR. */
+	if (session->credits.call_limit || limits->iwarp)
+		pool_params.reserve_mrs = min3(DIV_ROUND_UP(PFN_UP(len) + 1, limits->mr_pages) + 1,
+					       params->max_segments, params->max_mrs);
+
+	pool = rchunk_pool_create(session->link.pd, limits, &pool_params);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	spin_lock_bh(&session->conn->lock);
+	session->pool = pool;
+	spin_unlock_bh(&session->conn->lock);
+	return 0;
+}
+
+/* The peer's private data is here, so buffers can have the size that was agreed. */
+static int rchunk_session_start(struct rchunk_session *session)
+{
+	struct rchunk_terms offer = rchunk_session_offer(&session->conn->params);
+	struct rchunk_link *link = &session->link;
+	struct rchunk_conn *conn = session->conn;
+	int err;
+
+	rchunk_private_data_agree(&offer, link->peer_data, link->peer_data_len, &session->terms);
+	rchunk_session_describe(session);
+	rchunk_recvq_start(link, session->terms.recv_size, rchunk_responder_recv_size(session));
+
+	/* One Receive more than is promised, so that a request can be answered while held. */
+	err = rchunk_sendq_start(link, session->terms.send_size) ?:
+	      rchunk_recvq_stock(link, rchunk_credits_receives(&session->credits) + 1, GFP_KERNEL);
+	if (!err && conn->listener)
+		err = rchunk_listener_admit(conn);
+	if (err)
+		return err;
+
+	spin_lock_bh(&conn->lock);
+	session->open = true;
+	rchunk_credits_refill(session);
+	spin_unlock_bh(&conn->lock);
+	return 0;
+}
+
+static int rchunk_session_open(struct rchunk_link *link)
+{
+	struct rchunk_session *session = rchunk_session_of(link);
+	int err;
+
+	rchunk_credits_init(session);
+	err = rchunk_conn_show(session->conn) ?:
+	      rchunk_session_create_pool(session) ?:
+	      rchunk_requester_open(session);
+	if (err || !link->passive)
+		return err;
+
+	/* A call may arrive before rdma_cm reports the connection as established. */
+	return rchunk_session_start(session);
+}
+
+static int rchunk_session_established(struct rchunk_link *link)
+{
+	struct rchunk_session *session = rchunk_session_of(link);
+	int err = link->passive ? 0 : rchunk_session_start(session);
+
+	if (!err)
+		complete_all(&session->conn->settled);
+	return err;
+}
+
+static void rchunk_session_stop(struct rchunk_link *link)
+{
+	struct rchunk_session *session = rchunk_session_of(link);
+	struct rchunk_conn *conn = session->conn;
+
+	spin_lock_bh(&conn->lock);
+	session->open = false;
+	while (session->users) {
+		spin_unlock_bh(&conn->lock);
+		wait_event(session->idle, !READ_ONCE(session->users));
+		spin_lock_bh(&conn->lock);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+
+static void rchunk_session_fenced(struct rchunk_link *link)
+{
+	struct rchunk_session *session = rchunk_session_of(link);
+	struct rchunk_pool *pool = session->pool;
+	struct rchunk_conn *conn = session->conn;
+
+	if (!pool)
+		return;
+
+	/* The worker may be calling back. Afterwards, waiters can kick it until they leave. */
+	flush_work(&session->work);
+	rchunk_requester_abort(session);
+	rchunk_responder_abort(session);
+	cancel_work_sync(&session->work);
+
+	spin_lock_bh(&conn->lock);
+	rchunk_pool_query(pool, &conn->info.pool);
+	session->pool = NULL;
+	spin_unlock_bh(&conn->lock);
+	rchunk_pool_destroy(pool);
+}
+
+static void rchunk_session_closed(struct rchunk_link *link)
+{
+	struct rchunk_conn *conn = rchunk_session_of(link)->conn;
+
+	spin_lock_bh(&conn->lock);
+	conn->session = NULL;
+	conn->info.error = link->error;
+	rchunk_conn_event(conn, RCHUNK_EVENT_CLOSED);
+	spin_unlock_bh(&conn->lock);
+}
+
+static void rchunk_session_space(struct rchunk_link *link)
+{
+	rchunk_session_kick(rchunk_session_of(link));
+}
+
+static void rchunk_session_release(struct rchunk_link *link)
+{
+	struct rchunk_session *session = rchunk_session_of(link);
+
+	rchunk_conn_put(session->conn);
+	kfree(session);
+}
+
+static const struct rchunk_link_ops rchunk_session_ops = {
+	.open		= rchunk_session_open,
+	.established	= rchunk_session_established,
+	.stop		= rchunk_session_stop,
+	.fenced		= rchunk_session_fenced,
+	.closed		= rchunk_session_closed,
+	.receive	= rchunk_receive,
+	.space		= rchunk_session_space,
+	.release	= rchunk_session_release,
+};
+
+/* The caller goes on to connect or accept the link, whose closing ends the session. */
+struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
+{
+	struct rchunk_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
+	const struct rchunk_params *params = &conn->params;
+	struct rchunk_terms offer = rchunk_session_offer(params);
+	struct rchunk_link_config config = {
+		.id = conn->id,
+		.counters = conn->counters,
+		.send_wrs = params->send_queue_size,
+		.recv_wrs = params->credits + RCHUNK_RECV_BATCH,
+		.connect_timeout = msecs_to_jiffies(params->connect_timeout_ms),
+		.stall_timeout = msecs_to_jiffies(params->stall_timeout_ms),
+		.private_data_len = RCHUNK_PRIVATE_DATA_SIZE,
+		.tos = params->tos,
+	};
+
+	if (!session)
+		return NULL;
+	session->conn = rchunk_conn_get(conn);
+	rchunk_private_data_encode(&offer, session->private_data);
+	config.private_data = session->private_data;
+	rchunk_link_init(&session->link, &rchunk_session_ops, &config);
+	INIT_WORK(&session->work, rchunk_session_work);
+	init_waitqueue_head(&session->idle);
+	rchunk_requester_init(&session->requester);
+	rchunk_responder_init(session);
+
+	spin_lock_bh(&conn->lock);
+	conn->session = session;
+	spin_unlock_bh(&conn->lock);
+	return session;
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_RPC_SESSION_H
+#define _RCHUNK_RPC_SESSION_H
+
+#include "conn/link.h"
+#include "rpc/conn.h"
+#include "rpc/credits.h"
+#include "rpc/requester.h"
+#include "rpc/responder.h"
+#include "wire/private_data.h"
+
+/*
+ * RPC over one link: what was negotiated, the MRs, and the two halves. It lives
+ * as long as the link's memory does.
+ *
+ * Outside completion handlers, the pool and the link's buffers may be used only
+ * between rchunk_session_enter() and rchunk_session_leave(). Teardown waits for that.
+ */
+struct rchunk_session {
+	struct rchunk_link link;
+	struct rchunk_conn *conn;
+	struct rchunk_pool *pool;
+	struct rchunk_terms terms;
+	u8 private_data[RCHUNK_PRIVATE_DATA_SIZE];
+	struct work_struct work;	/* goes on with what had to wait */
+	wait_queue_head_t idle;
+
+	/* Under the connection's lock. */
+	bool open;
+	u32 users;
+	struct rchunk_credits credits;
+	struct rchunk_requester requester;
+	struct rchunk_responder responder;
+};
+
+struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn);
+void rchunk_session_kick(struct rchunk_session *session);
+
+static inline struct rchunk_session *rchunk_session_of(struct rchunk_link *link)
+{
+	return container_of(link, struct rchunk_session, link);
+}
+
+static inline bool rchunk_session_is_open(struct rchunk_session *session)
+{
+	lockdep_assert_held(&session->conn->lock);
+
+	return session->open && !rchunk_link_failed(&session->link);
+}
+
+static inline void rchunk_session_enter(struct rchunk_session *session)
+{
+	lockdep_assert_held(&session->conn->lock);
+
+	session->users++;
+}
+
+/* The session may be gone as soon as the lock is dropped. */
+static inline void rchunk_session_leave(struct rchunk_session *session)
+{
+	lockdep_assert_held(&session->conn->lock);
+
+	if (!--session->users && !session->open)
+		wake_up(&session->idle);
+}
+
+/* Errors that mean "not now": the work keeps its place, and the session's worker retries. */
+static inline bool rchunk_is_shortage(int err)
+{
+	return err == -EAGAIN || err == -ENOMEM;
+}
+
+#endif /* _RCHUNK_RPC_SESSION_H */
