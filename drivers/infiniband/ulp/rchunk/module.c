@@ -3,8 +3,12 @@
 
 #include <linux/module.h>
 
+#include "mr/reclaim.h"
 #include "sysfs.h"
 #include "workqueues.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
 
 struct workqueue_struct *rchunk_callback_wq;
 struct workqueue_struct *rchunk_link_wq;
@@ -31,8 +35,13 @@ static int __init rchunk_init(void)
 	err = rchunk_sysfs_init();
 	if (err)
 		goto destroy_link_wq;
+	err = rchunk_shrinker_init();
+	if (err)
+		goto remove_sysfs;
 	return 0;
 
+remove_sysfs:
+	rchunk_sysfs_exit();
 destroy_link_wq:
 	destroy_workqueue(rchunk_link_wq);
 destroy_callback_wq:
@@ -50,6 +59,7 @@ static void __exit rchunk_exit(void)
 {
 	destroy_workqueue(rchunk_link_wq);
 	destroy_workqueue(rchunk_callback_wq);
+	rchunk_shrinker_exit();
 	destroy_workqueue(rchunk_wq);
 	rchunk_sysfs_exit();
 }

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From an ONC RPC call header to its handler, and from the outcome to a reply header. */
+
+#include <linux/export.h>
+#include <linux/kernel.h>
+#include <linux/nospec.h>
+
+#include "simple/dispatch.h"
+#include "simple/xdr.h"
+#include "wire/header.h"
+
+/* Each of these starts the reply afresh. */
+static void rchunk_put_reply_header(struct rchunk_rpc *rpc, enum rchunk_reply_stat stat)
+{
+	rchunk_rpc_rewind(rpc);
+	rchunk_put_u32(rpc, be32_to_cpu(rpc->request->xid));
+	rchunk_put_u32(rpc, RCHUNK_RPC_REPLY);
+	rchunk_put_u32(rpc, stat);
+}
+
+static void rchunk_put_accepted(struct rchunk_rpc *rpc, enum rchunk_accept_stat stat)
+{
+	rchunk_put_reply_header(rpc, RCHUNK_MSG_ACCEPTED);
+	rchunk_put_u32(rpc, RCHUNK_AUTH_NONE);
+	rchunk_put_u32(rpc, 0);
+	rchunk_put_u32(rpc, stat);
+}
+
+static void rchunk_put_auth_error(struct rchunk_rpc *rpc, enum rchunk_auth_stat stat)
+{
+	rchunk_put_reply_header(rpc, RCHUNK_MSG_DENIED);
+	rchunk_put_u32(rpc, RCHUNK_AUTH_ERROR);
+	rchunk_put_u32(rpc, stat);
+}
+
+static void rchunk_put_rpc_mismatch(struct rchunk_rpc *rpc)
+{
+	rchunk_put_reply_header(rpc, RCHUNK_MSG_DENIED);
+	rchunk_put_u32(rpc, RCHUNK_RPC_MISMATCH);
+	rchunk_put_u32(rpc, RCHUNK_ONC_VERSION);
+	rchunk_put_u32(rpc, RCHUNK_ONC_VERSION);
+}
+
+/* Returns the program, or NULL having put the reply that says why not. */
+static const struct rchunk_program *rchunk_find_program(const struct rchunk_service *service,
+							struct rchunk_rpc *rpc, u32 number,
+							u32 version)
+{
+	const struct rchunk_program *program = service->programs;
+	u32 lowest = U32_MAX, highest = 0;
+
+	for (; program < service->programs + service->nr_programs; program++) {
+		if (program->program != number)
+			continue;
+		if (program->version == version)
+			return program;
+		lowest = min(lowest, program->version);
+		highest = max(highest, program->version);
+	}
+
+	if (lowest > highest) {
+		rchunk_put_accepted(rpc, RCHUNK_PROG_UNAVAIL);
+	} else {
+		rchunk_put_accepted(rpc, RCHUNK_PROG_MISMATCH);
+		rchunk_put_u32(rpc, lowest);
+		rchunk_put_u32(rpc, highest);
+	}
+	return NULL;
+}
+
+static int rchunk_run_handler(const struct rchunk_service *service,
+			      const struct rchunk_program *program, u32 procedure,
+			      struct rchunk_rpc *rpc)
+{
+	rchunk_handler_t handler = NULL;
+
+	if (procedure < program->nr_handlers)
+		handler = program->handlers[array_index_nospec(procedure, program->nr_handlers)];
+
+	rchunk_put_accepted(rpc, handler || !procedure ? RCHUNK_SUCCESS : RCHUNK_PROC_UNAVAIL);
+	return handler && !rpc->error ? handler(rpc, service->context) : 0;
+}
+
+/* Returns 0 having put a reply, or the error that is still to be answered. */
+static int rchunk_route_call(const struct rchunk_service *service, struct rchunk_rpc *rpc)
+{
+	const struct rchunk_program *program;
+	u32 number, version, procedure, len;
+
+	if (rchunk_get_u32(rpc) != RCHUNK_ONC_VERSION && !rpc->error) {
+		rchunk_put_rpc_mismatch(rpc);
+		return 0;
+	}
+	number = rchunk_get_u32(rpc);
+	version = rchunk_get_u32(rpc);
+	procedure = rchunk_get_u32(rpc);
+	rpc->cred.flavor = rchunk_get_u32(rpc);
+	rpc->cred.body = rchunk_get_opaque(rpc, RCHUNK_MAX_AUTH, &rpc->cred.len);
+	rchunk_get_u32(rpc);
+	rchunk_get_opaque(rpc, RCHUNK_MAX_AUTH, &len);
+	if (rpc->error)
+		return rpc->error;
+
+	if (rpc->cred.flavor != RCHUNK_AUTH_NONE && rpc->cred.flavor != RCHUNK_AUTH_SYS) {
+		rchunk_put_auth_error(rpc, RCHUNK_AUTH_BADCRED);
+		return 0;
+	}
+	program = rchunk_find_program(service, rpc, number, version);
+	return program ? rchunk_run_handler(service, program, procedure, rpc) : 0;
+}
+
+/* Serve a request. Returns 0 having put a reply, or an error that calls for ERR_CHUNK. */
+int rchunk_dispatch_call(const struct rchunk_service *service, struct rchunk_rpc *rpc)
+{
+	int err;
+
+	rpc->in = rpc->request->data;
+	rpc->in_len = rpc->request->len;
+
+	/* The transport could not look inside a Long Call. */
+	if (rchunk_get_u32(rpc) != be32_to_cpu(rpc->request->xid) ||
+	    rchunk_get_u32(rpc) != RCHUNK_RPC_CALL)
+		return -EPROTO;
+
+	err = rchunk_route_call(service, rpc);
+	if (rpc->error == -EPROTO || rpc->error == -EMSGSIZE)
+		return rpc->error;
+
+	err = rchunk_rpc_fail(rpc, err);
+	if (err == -EACCES)
+		rchunk_put_auth_error(rpc, RCHUNK_AUTH_TOOWEAK);
+	else if (err)
+		rchunk_put_accepted(rpc, err == -EBADMSG ? RCHUNK_GARBAGE_ARGS : RCHUNK_SYSTEM_ERR);
+	return rpc->error;
+}
+
+const struct rchunk_auth *rchunk_rpc_cred(const struct rchunk_rpc *rpc)
+{
+	return &rpc->cred;
+}
+EXPORT_SYMBOL_GPL(rchunk_rpc_cred);
