@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What calls cost, and what an operator sees of them. These cases report figures,
+ * and the scripts say what they must be.
+ */
+#include "exchange.h"
+#include "options.h"
+#include "test.h"
+
+enum {
+	SEND_WRS,
+	SEND_POSTS,
+	SEND_COMPLETIONS,
+	SEND_QUEUE_FULL,
+	BOUNCES,
+	ALLOCATIONS,
+	REGISTRATIONS,
+	LOCAL_INVALIDATIONS,
+	REMOTE_INVALIDATIONS,
+	NR_COSTS
+};
+
+static const char *const cost_names[NR_COSTS] = {
+	"send_wrs", "send_posts", "send_completions", "send_queue_full", "bounces", "allocations",
+	"registrations", "local_invalidations", "remote_invalidations",
+};
+
+static void read_costs(struct rchunk_conn *conn, u64 *costs)
+{
+	struct rchunk_pool_stats pool = conn_info(conn, pool);
+
+	costs[SEND_WRS] = rchunk_conn_counter(conn, RCHUNK_SEND_WRS);
+	costs[SEND_POSTS] = rchunk_conn_counter(conn, RCHUNK_SEND_POSTS);
+	costs[SEND_COMPLETIONS] = rchunk_conn_counter(conn, RCHUNK_SEND_COMPLETIONS);
+	costs[SEND_QUEUE_FULL] = rchunk_conn_counter(conn, RCHUNK_SEND_QUEUE_FULL);
+	costs[BOUNCES] = rchunk_conn_counter(conn, RCHUNK_BOUNCES);
+	costs[ALLOCATIONS] = rchunk_conn_counter(conn, RCHUNK_ALLOCATIONS) + pool.allocations;
+	costs[REGISTRATIONS] = pool.registrations;
+	costs[LOCAL_INVALIDATIONS] = pool.local_invalidations;
+	costs[REMOTE_INVALIDATIONS] = pool.remote_invalidations;
+}
+
+static void note_costs(const char *side, struct rchunk_conn *conn, const u64 *before)
+{
+	u64 after[NR_COSTS];
+	unsigned int i;
+
+	read_costs(conn, after);
+	for (i = 0; i < NR_COSTS; i++)
+		note("%s.%s=%llu", side, cost_names[i], after[i] - before[i]);
+}
+
+/* Settling after each call keeps one call's memory from overlapping the next's. */
+static void run_calls(struct exchange *exchange, u32 count, u32 form)
+{
+	while (count--) {
+		require(expect_eq(exchange_run(exchange), 0));
+		require(exchange_expect_form(exchange, form));
+		require(fixture_settle(exchange->fixture));
+	}
+}
+
+/* What "calls" calls cost each end, after "warm" calls of the same shape. */
+static void costs(void)
+{
+	struct fixture *fixture = fixture_open();
+	u64 client[NR_COSTS], server[NR_COSTS];
+	struct exchange *exchange;
+	u32 form = opt_form();
+	struct shape shape;
+
+	opt_shape(&shape);
+	exchange = exchange_create(fixture, &shape);
+	run_calls(exchange, opt_u32("warm", 0), form);
+	read_costs(fixture->conn, client);
+	read_costs(fixture->server_conn, server);
+	run_calls(exchange, opt_u32("calls", 1), form);
+	note_costs("client", fixture->conn, client);
+	note_costs("server", fixture->server_conn, server);
+}
+
+/*
+ * Pauses twice: with one call of the shape done and "calls" more submitted, of
+ * which the service holds "held"; and when all are done.
+ */
+static void observe(void)
+{
+	struct fixture *fixture = fixture_open();
+	u32 calls = opt_u32("calls", 1), held = opt_u32("held", calls);
+	struct exchange **exchanges;
+	struct shape shape;
+
+	note("client=%u", conn_info(fixture->conn, id));
+	note("server=%u", conn_info(fixture->server_conn, id));
+	note("address=%pISpc", &fixture->addr);
+	opt_shape(&shape);
+	exchanges = exchanges_create(fixture, &shape, calls);
+	require(expect_eq(exchange_run(exchanges[0]), 0));
+	require(fixture_settle(fixture));
+
+	service_hold(fixture->service, HOLD_LOADED);
+	exchanges_start(exchanges, calls);
+	require(await(service_held(fixture->service) == held));
+	test_pause();
+
+	service_release(fixture->service);
+	exchanges_finish(exchanges, calls);
+	require(fixture_settle(fixture));
+	test_pause();
+}
+
+const struct test_case counts_cases[] = {
+	{ "costs", costs },
+	{ "observe", observe },
+	{}
+};
