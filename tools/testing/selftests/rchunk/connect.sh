@@ -1,0 +1,76 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Connecting and listening, over IPv4 and IPv6.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+readonly PLAIN_LINK=rchunk1 PLAIN_ADDR=198.51.100.1
+
+with_ipv6()
+{
+	[[ $ADDR6 ]] || skip "RCHUNK_ADDR6 is not set" || return
+	"$@" "addr=$ADDR6"
+}
+
+# The machine's own address, on a link that has no RDMA device.
+no_device()
+{
+	add_link $PLAIN_LINK $PLAIN_ADDR/24 &&
+		consumer bad_connect addr=$PLAIN_ADDR port=20166 error=ENODEV &&
+		consumer bad_listen addr=$PLAIN_ADDR error=ENODEV
+}
+
+# expect_listener FILE=WANTED...: of the one that the paused case has made.
+expect_listener()
+{
+	local directory
+
+	for directory in "$SYSFS"/listeners/*; do
+		if [[ "$baseline " != *"$directory "* ]]; then
+			expect_files "$directory" "$@"
+			return 0
+		fi
+	done
+	fail "there is no new listener in sysfs"
+}
+
+refusal()
+{
+	consumer refusal "$@" || return
+	expect_listener connections=1 accepted=1 refused=1 over_limit=0
+	resume
+}
+
+has_one_connection()
+{
+	(expect_listener connections=1 >/dev/null && [[ ! $failed ]])
+}
+
+conn_limit()
+{
+	consumer conn_limit max_conns=2 || return
+	expect_listener connections=2 accepted=2 over_limit=1
+	resume && await has_one_connection && resume
+}
+
+add_test IPv4 with_facts "local=$ADDR" connect
+add_test IPv6 with_ipv6 with_facts "local=$ADDR6" connect
+add_case "an IPv4 wildcard listener" connect listen=0.0.0.0
+add_test "an IPv6 wildcard listener" with_ipv6 consumer connect listen=:: service=simple
+add_case "a chosen port, source address and type of service" connect port=20166 tos=104 \
+	"source=$ADDR"
+add_case "a client declines remote invalidation" connect client.no_remote_invalidate=1
+add_case "a server declines remote invalidation" connect server.no_remote_invalidate=1
+add_case "12 connections in turn" connect rounds=12
+
+add_test "the accept callback refuses a peer" refusal
+add_test "the simple service refuses a peer" refusal service=simple
+add_test "max_conns" conn_limit
+add_case "a closed port" closed_port
+add_test "a closed port over IPv6" with_ipv6 consumer closed_port
+add_case "a port in use" port_in_use
+add_test "an address with no RDMA device" no_device
+
+run_tests

@@ -1,0 +1,39 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The fast path, in counts that carry over to any adapter.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+readonly NO_ALLOCATION='client.allocations=0 server.allocations=0 client.bounces=0 server.bounces=0'
+
+# REG_MR chained to the Send, and nothing after it.
+readonly ONE_KEY="client.send_wrs=8 client.send_posts=4 client.registrations=4
+	client.remote_invalidations=4 client.local_invalidations=0 $NO_ALLOCATION"
+
+add_test "writing 1 MiB of scattered pages takes 2 work requests and no allocation" \
+	with_facts "$ONE_KEY" costs args=1M form=read warm=2 calls=4
+add_test "reading 1 MiB of scattered pages takes 2 work requests and no allocation" \
+	with_facts "$ONE_KEY server.send_posts=4" costs results=1M form=write warm=2 calls=4
+add_test "a Write is chained to its reply" \
+	with_facts "$ONE_KEY server.send_wrs=8 server.send_posts=4" \
+	costs results=64K form=write server.buffers=linear warm=2 calls=4
+add_test "without remote invalidation, one LOCAL_INV more" \
+	with_facts "client.send_wrs=12 client.local_invalidations=4 client.remote_invalidations=0
+		$NO_ALLOCATION" costs args=64K form=read no_remote_invalidate=1 warm=2 calls=4
+add_test "of two keys, the peer invalidates one" \
+	with_facts "client.send_wrs=16 client.local_invalidations=4 client.remote_invalidations=4
+		$NO_ALLOCATION" costs args=64K results=64K form=read,write warm=2 calls=4
+add_test "long messages need no allocation" with_facts "$NO_ALLOCATION" \
+	costs call_filler=64K reply_filler=64K form=long_call,long_reply service=fetch warm=2 calls=4
+add_test "the simple API needs no allocation" with_facts "$NO_ALLOCATION" \
+	costs args=64K results=64K form=read,write client=simple service=simple warm=4 calls=4
+
+# 600 calls take the send queue round twice.
+add_test "an inline call is one Send, and few are signalled" \
+	with_facts "client.send_wrs=600 server.send_wrs=600 client.registrations=0
+		client.send_completions=<=150 server.send_completions=<=150 $NO_ALLOCATION" \
+	costs args=100 results=100 form=inline warm=300 calls=600
+
+run_tests

@@ -1,0 +1,31 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# A consumer's mistake gets an errno, and harms nothing else.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+bad_parameter()
+{
+	consumer bad_connect "$1" port=20166 error=EINVAL && consumer bad_listen "$1" error=EINVAL
+}
+
+add_case "a second submit" second_submit
+add_case "a duplicate XID" duplicate_xid
+add_case "faulty calls" bad_calls
+add_case "faulty replies" bad_replies
+add_case "a second reply" second_reply
+add_case "a reply after a rejection" second_reply reject=1
+add_case "missing callbacks, and an unknown address family" bad_endpoints port=20166
+
+for parameter in inline_size={512,1500,65K} credits=1025 max_payload=65M max_segments=273 \
+	send_queue_size={7,8193} request_size=4097 flags=0x80000000; do
+	add_test "$parameter is refused" bad_parameter "$parameter"
+done
+add_case "each parameter at its greatest" connect inline_size=64K credits=1024 \
+	max_payload=64M max_segments=272 send_queue_size=8192 request_size=4K
+add_case "each parameter at its least" connect inline_size=1K credits=1 max_segments=1 \
+	send_queue_size=8 max_conns=1
+
+run_tests
