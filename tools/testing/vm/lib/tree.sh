@@ -22,11 +22,8 @@ make_tree()
 	local tree=$1 kdir=$2 source=$3
 	local make=(make -j "$(nproc)" --no-print-directory KDIR="$kdir" "${@:4}")
 
-	[[ ! -e $tree/drivers/infiniband/ulp/rchunk/Kbuild ]] || # DEVEL
 	"${make[@]}" -C "$tree"
-	[[ ! -e $tree/$EXAMPLE/Makefile ]] || # DEVEL
 	"${make[@]}" -C "$tree/$EXAMPLE" RCHUNK="$tree"
-	[[ ! -e $tree/$SELFTESTS/Makefile ]] || # DEVEL
 	"${make[@]}" -C "$tree/$SELFTESTS" RCHUNK="$tree" \
 		KSELFTEST="$source/tools/testing/selftests"
 }
