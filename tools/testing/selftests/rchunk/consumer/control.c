@@ -20,6 +20,7 @@
 #include "test.h"
 
 static const struct test_case *const tables[] = {
+	iova_cases, keys_cases, vectors_cases,
 	bench_cases, connect_cases, counts_cases, data_cases, flow_cases, load_cases,
 	misuse_cases, nfs_cases, onc_cases, teardown_cases,
 };
