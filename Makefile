@@ -15,12 +15,12 @@ make clean            remove what make built
 These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
-make test-all         also KUnit and the selftests on a debug kernel
+make test-all         also KUnit and selftests on a debug and an i386 kernel
 make bench            instructions and work requests per call
 make shell            a root shell in a guest
 make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
 
-To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug
+To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386
 endef
 
 .PHONY: modules modules_install clean demo test test-all bench shell lint help

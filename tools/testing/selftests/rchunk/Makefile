@@ -6,7 +6,7 @@
 KSELFTEST ?= ..
 
 TEST_PROGS := $(filter-out lib.sh,$(sort $(wildcard *.sh)))
-TEST_FILES := lib.sh
+TEST_FILES := lib.sh debug_lib.bash
 TEST_GEN_MODS_DIR := consumer
 
 include $(KSELFTEST)/lib.mk

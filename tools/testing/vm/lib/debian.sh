@@ -4,8 +4,6 @@
 # Debian's packages as plain files. apt reads the host's sources but keeps its
 # state in the cache, so this needs no root and changes nothing on the host.
 
-readonly APT_STATE=$CACHE/apt
-
 # private_apt get|cache ARGUMENT...
 private_apt()
 {
@@ -22,7 +20,7 @@ apt_configure()
 		Dir::State::status "$APT_STATE/status";
 		Dir::Cache "$APT_STATE";
 		Dir::Cache::pkgcache "pkgcache.bin";
-		APT::Architecture "amd64";
+		APT::Architecture "$1";
 		APT::Install-Recommends "false";
 		APT::Sandbox::User "$(id -un)";
 		Acquire::Languages "none";
@@ -39,11 +37,13 @@ apt_configure()
 	fi
 }
 
-# Take the private state for the calling subshell, with fresh package lists.
+# apt_open ARCH: take the private state for the calling subshell, with fresh
+# package lists.
 apt_open()
 {
+	APT_STATE=$CACHE/apt/$1
 	lock "$APT_STATE"
-	apt_configure >"$APT_STATE.conf"
+	apt_configure "$1" >"$APT_STATE.conf"
 	mv "$APT_STATE.conf" "$APT_STATE/apt.conf"
 
 	# One unreachable source need not matter; the download fails if it does.
@@ -63,7 +63,7 @@ download_kernel()
 {
 	local release parts
 
-	apt_open
+	apt_open amd64
 	release=$(newest_release "$1")
 	[[ $release ]] ||
 		die "apt's sources offer no Debian kernel $1; see RCHUNK_APT_SOURCES" \
@@ -82,10 +82,10 @@ kernel_packages()
 	cached "debs/linux-$1" "downloading Debian's Linux $1 (280 MB)" download_kernel "$1"
 }
 
-# Download the given packages, and all they depend on, to the current directory.
+# download_with_dependencies ARCH PACKAGE...: into the current directory.
 download_with_dependencies()
 {
-	apt_open
+	apt_open "$1"
 	mkdir partial
-	private_apt get install -y --download-only -o Dir::Cache::archives="$PWD" "$@"
+	private_apt get install -y --download-only -o Dir::Cache::archives="$PWD" "${@:2}"
 }

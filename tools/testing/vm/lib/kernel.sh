@@ -5,6 +5,7 @@
 #
 #   SERIES        the Linux series, such as 6.12
 #   MODULE_FLAGS  the make variables with which rchunk is built for it
+#   GUEST_ARCH    Debian's name for the architecture, if it is not amd64
 #   kernel_dir    a function that prints the kernel's directory
 #
 # The directory holds vmlinuz, release (as uname -r prints it), build/ (a KDIR)
@@ -102,6 +103,6 @@ custom_kernel()
 	need bc bison flex perl openssl/opensslv.h
 	packages=$(kernel_packages "$SERIES")
 	key=$(config_options "${@:2}" | cat "$packages/release" - | digest)
-	cached "kernel/$1-$key" "building the $1 kernel (once; about 13 minutes on 2 cores)" \
+	cached "kernel/$1-$key" "building the $1 kernel (once; 8 to 13 minutes on 2 cores)" \
 		compile_kernel "$packages" "${@:2}"
 }

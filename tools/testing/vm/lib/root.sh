@@ -50,13 +50,16 @@ prune_libraries()
 	find usr/lib -xtype l -name 'lib*.so*' -delete
 }
 
+# The list of applets comes from the amd64 BusyBox among packages $1, since a host
+# may be unable to run the guest's.
 link_commands()
 {
 	local applet
 
+	dpkg-deb -x "$1"/busybox-static_*.deb ../busybox
 	ln -sf mawk usr/bin/awk
 	ln -sf dash usr/bin/sh
-	for applet in $(usr/bin/busybox --list); do
+	for applet in $("$(find ../busybox -type f -path '*bin/busybox')" --list); do
 		[[ -L usr/bin/$applet || -e usr/bin/$applet ||
 		   -L usr/sbin/$applet || -e usr/sbin/$applet ]] ||
 			ln -s busybox "usr/bin/$applet"
@@ -79,26 +82,33 @@ configure_root()
 	printf '%s\n' '127.0.0.1 localhost main peer' '::1 localhost' >etc/hosts
 }
 
+# build_root HOST_PACKAGES PACKAGES NAME...
 build_root()
 {
 	mkdir tree
 	cd tree || return
-	unpack_packages "$@"
+	unpack_packages "${@:2}"
 	prune_libraries
-	link_commands
+	link_commands "$1"
 	configure_root
 	archive >../root.cpio
+}
+
+# root_packages ARCH NAME...: print the directory that holds them.
+root_packages()
+{
+	cached "debs/root-$(digest <<<"$*")" "downloading the guest's $1 packages" \
+		download_with_dependencies "$@"
 }
 
 # Print the directory that holds root.cpio.
 root_dir()
 {
-	local names packages key
+	local names native packages
 
 	mapfile -t names < <(words "$VM/config/root.packages")
-	key=$(digest <<<"${names[*]}")
-	packages=$(cached "debs/root-$key" "downloading the guest's packages" \
-		   download_with_dependencies "${names[@]}")
-	cached "root/$key-$(digest <"$VM/lib/root.sh")" "building the guest's root" \
-		build_root "$packages" "${names[@]}"
+	native=$(root_packages amd64 "${names[@]}")
+	packages=$(root_packages "${GUEST_ARCH:-amd64}" "${names[@]}")
+	cached "root/${packages##*-}-$(digest <"$VM/lib/root.sh")" "building the guest's root" \
+		build_root "$native" "$packages" "${names[@]}"
 }
