@@ -134,6 +134,17 @@ void end_close(struct end *end)
 		rdma_destroy_id(end->id);
 }
 
+/* rdma_accept() needs the lock that an event handler would hold. */
+static int end_accept(struct end *end, struct rdma_conn_param *param)
+{
+	int err;
+
+	rdma_lock_handler(end->id);
+	err = rdma_accept(end->id, param);
+	rdma_unlock_handler(end->id);
+	return err;
+}
+
 static int connect_ends(struct sockaddr *addr, struct end *client, struct end *server)
 {
 	struct rdma_conn_param param = { .responder_resources = 1, .initiator_depth = 1,
@@ -147,7 +158,7 @@ static int connect_ends(struct sockaddr *addr, struct end *client, struct end *s
 	return rdma_resolve_addr(id, NULL, addr, TIMEOUT_MS) ?: event_wait(&client->cm) ?:
 	       rdma_resolve_route(id, TIMEOUT_MS) ?: event_wait(&client->cm) ?:
 	       end_create_qp(client) ?: rdma_connect(id, &param) ?: event_wait(&server->cm) ?:
-	       end_create_qp(server) ?: rdma_accept(server->id, &param) ?:
+	       end_create_qp(server) ?: end_accept(server, &param) ?:
 	       event_wait(&client->cm) ?: event_wait(&server->cm);
 }
 

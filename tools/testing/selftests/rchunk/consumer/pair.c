@@ -202,6 +202,17 @@ static struct sockaddr *end_listen(struct end *end)
 	return (struct sockaddr *)&listener->route.addr.src_addr;
 }
 
+/* rdma_accept() needs the lock that an event handler would hold. */
+static int end_accept(struct end *end, struct rdma_conn_param *param)
+{
+	int err;
+
+	rdma_lock_handler(end->id);
+	err = rdma_accept(end->id, param);
+	rdma_unlock_handler(end->id);
+	return err;
+}
+
 struct end *pair_connect(void)
 {
 	struct rdma_conn_param param = { .responder_resources = 2, .initiator_depth = 2,
@@ -222,7 +233,7 @@ struct end *pair_connect(void)
 
 	await_event(server, RDMA_CM_EVENT_CONNECT_REQUEST);
 	end_create_qp(server);
-	require(expect_eq(rdma_accept(server->id, &param), 0));
+	require(expect_eq(end_accept(server, &param), 0));
 	await_event(client, RDMA_CM_EVENT_ESTABLISHED);
 	await_event(server, RDMA_CM_EVENT_ESTABLISHED);
 
