@@ -16,8 +16,10 @@
 #include "conn/watchdog.h"
 #include "trace.h"
 
-/* Sends between signalled ones, and so about the buffers that a busy link keeps. */
-#define RCHUNK_SIGNAL_INTERVAL	16
+/* Sends between signalled ones. */
+#define RCHUNK_SIGNAL_INTERVAL	8
+/* What a link's first Sends build up: enough that a late completion needs no more. */
+#define RCHUNK_STEADY_BUFFERS	(2 * RCHUNK_SIGNAL_INTERVAL)
 
 struct rchunk_sq_slot {
 	struct ib_cqe cqe;		/* a flush completes unsignalled work too */
@@ -228,9 +230,11 @@ static int rchunk_send_alloc(struct rchunk_link *link, gfp_t gfp)
 struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp)
 {
 	struct rchunk_sendq *sendq = &link->sendq;
+	u32 nr_buffers = READ_ONCE(sendq->nr_buffers);
 	struct rchunk_send *send;
 
-	if (READ_ONCE(sendq->nr_free) <= 1 && READ_ONCE(sendq->nr_buffers) < link->config.send_wrs)
+	if ((nr_buffers < RCHUNK_STEADY_BUFFERS || READ_ONCE(sendq->nr_free) <= 1) &&
+	    nr_buffers < link->config.send_wrs)
 		rchunk_send_alloc(link, gfp);
 
 	spin_lock_bh(&sendq->lock);

@@ -110,8 +110,10 @@ struct fixture *fixture_create(struct service *service)
 	opt_params("client", &fixture->params);
 	fixture->params.ops = &client_ops;
 	fixture->params.context = fixture;
-	if (opt_address("source", source))
+	if (opt_address("source", source)) {
+		*port_of(source) = 0;
 		fixture->params.source = (struct sockaddr *)source;
+	}
 	require(expect(opt_address("addr", &fixture->addr)));
 	if (service)
 		*port_of(&fixture->addr) = *port_of(&service->addr);

@@ -71,6 +71,9 @@ static void costs(void)
 
 	opt_shape(&shape);
 	exchange = exchange_create(fixture, &shape);
+
+	/* A connection's first calls, of any shape, each add a Send buffer. */
+	run_calls(exchange_create(fixture, NULL), 16, 0);
 	run_calls(exchange, opt_u32("warm", 0), form);
 	read_costs(fixture->conn, client);
 	read_costs(fixture->server_conn, server);
