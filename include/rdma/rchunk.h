@@ -96,6 +96,10 @@ enum rchunk_flags {
  * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB)
  * @listener_fetch_bytes: the same for all of a listener's connections (256 MiB)
  * @max_conns: connections that a listener holds at once (1,024)
+ * @shared_receives: give a listener's connections one receive queue (SRQ) of up
+ *	to this many entries on each device, up to 32,768 (none). For trusted
+ *	peers: they share a PD, and one that overruns its credits can harm others.
+ *	A connection gets its own queue if the device has no SRQs, or this is full.
  * @connect_timeout_ms: time allowed to connect or to be accepted (10 s)
  * @stall_timeout_ms: close when the peer lets the send queue stand still for
  *	this long (30 s)
@@ -117,6 +121,7 @@ struct rchunk_params {
 	u32 fetch_bytes;
 	u32 listener_fetch_bytes;
 	u32 max_conns;
+	u32 shared_receives;
 	u32 connect_timeout_ms;
 	u32 stall_timeout_ms;
 };
@@ -202,7 +207,8 @@ void rchunk_conn_set_context(struct rchunk_conn *conn, void *context);
  * @calls_queued: calls that wait for a credit or for memory
  * @grant: calls that the peer may have in flight
  * @requests: the peer's calls that have not been answered
- * @receive_bytes: memory in the connection's own Receive buffers
+ * @shares_receives: its receive queue is the listener's shared one
+ * @receive_bytes: memory in that queue's buffers
  * @pool: its MR pool's counters; the final ones once it has closed
  */
 struct rchunk_conn_info {
@@ -220,6 +226,7 @@ struct rchunk_conn_info {
 	u32 calls_queued;
 	u32 grant;
 	u32 requests;
+	bool shares_receives;
 	u32 receive_bytes;
 	struct rchunk_pool_stats pool;
 };
@@ -261,7 +268,8 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_DROPS_SHORT: messages too short for a header
  * @RCHUNK_DROPS_VERSION: messages of another protocol version
  * @RCHUNK_DROPS_HEADER: messages with a faulty header or past a limit
- * @RCHUNK_DROPS_UNEXPECTED: replies to no call, and calls to no service
+ * @RCHUNK_DROPS_UNEXPECTED: replies to no call, calls to no service, and
+ *	messages beyond the credits on a shared receive queue
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {

@@ -182,6 +182,7 @@ struct rchunk_segment {
  * @recv_sges: SGEs in a Receive
  * @read_sges: SGEs in a Read
  * @queue_wrs: work requests in a queue
+ * @srq_wrs: work requests in an SRQ; 0 if the device has none
  * @cq_entries: entries in a CQ
  * @reads_out: Reads that a QP can have outstanding (ORD)
  * @reads_in: Reads that a QP can serve at once (IRD)
@@ -200,6 +201,7 @@ struct rchunk_limits {
 	u32 recv_sges;
 	u32 read_sges;
 	u32 queue_wrs;
+	u32 srq_wrs;
 	u32 cq_entries;
 	u32 reads_out;
 	u32 reads_in;

@@ -46,6 +46,8 @@ static void rchunk_link_release(struct kref *ref)
 {
 	struct rchunk_link *link = container_of(ref, struct rchunk_link, ref);
 
+	if (link->recvq)
+		rchunk_recvq_put(link->recvq);
 	link->ops->release(link);
 }
 
@@ -255,7 +257,6 @@ void rchunk_link_init(struct rchunk_link *link, const struct rchunk_link_ops *op
 	spin_lock_init(&link->state_lock);
 	INIT_WORK(&link->work, rchunk_link_work);
 	rchunk_sendq_init(&link->sendq);
-	rchunk_recvq_init(&link->recvq);
 	rchunk_watchdog_init(link);
 }
 

@@ -46,6 +46,7 @@ struct rchunk_link_ops {
 struct rchunk_link_config {
 	u32 id;				/* for traces and the log */
 	struct rchunk_counters __percpu *counters;
+	struct rchunk_srq_set *srqs;	/* or NULL; must outlive the link */
 	u32 send_wrs;
 	u32 recv_wrs;
 	unsigned long connect_timeout;
@@ -55,7 +56,7 @@ struct rchunk_link_config {
 	u8 tos;
 };
 
-/* One reliable connection: an rdma_cm id and a QP, with a PD and CQ of its own. */
+/* One reliable connection: an rdma_cm id and a QP, with a CQ of its own. */
 struct rchunk_link {
 	struct kref ref;
 	const struct rchunk_link_ops *ops;
@@ -73,7 +74,11 @@ struct rchunk_link {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct rchunk_sendq sendq;
-	struct rchunk_recvq recvq;
+	struct rchunk_recvq *recvq;
+	struct rchunk_recvq_member member;
+	bool shares_recvq;
+	bool heard;			/* a message has arrived */
+	struct rchunk_audit *audit;	/* in test builds */
 
 	u8 reads_out;
 	u8 reads_in;
@@ -89,6 +94,7 @@ struct rchunk_link {
 	/* qp.c */
 	struct ib_cqe drain_cqe;
 	struct completion drained;
+	struct completion last_receive;
 };
 
 void rchunk_link_init(struct rchunk_link *link, const struct rchunk_link_ops *ops,

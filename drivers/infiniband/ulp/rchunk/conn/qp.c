@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A link's PD, CQ and QP. Both queues share the CQ, which is polled in softirq:
+ * A link's CQ and QP. Both queues share the CQ, which is polled in softirq:
  * so completions are handled one at a time, and no consumer can hold them up.
  */
 
+#include "conn/audit.h"
 #include "conn/link.h"
 #include "conn/qp.h"
+#include "conn/srq.h"
 
 #define RCHUNK_MAX_SGES		32U
 #define RCHUNK_MIN_QUEUE	4U
@@ -18,6 +20,9 @@ static void rchunk_qp_event(struct ib_event *event, void *context)
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
 		rdma_notify(link->id, event->event);
+		break;
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		complete(&link->last_receive);
 		break;
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
@@ -62,32 +67,34 @@ int rchunk_qp_create(struct rchunk_link *link)
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	struct ib_pd *pd;
 	struct ib_cq *cq;
+	u32 cq_entries;
 	int err;
 
-	err = rchunk_qp_size(link);
+	init_completion(&link->last_receive);
+	err = rchunk_qp_size(link) ?: rchunk_link_attach_recvq(link);
 	if (err)
 		return err;
 	attr.cap.max_send_wr = link->config.send_wrs + 1;
-	attr.cap.max_recv_wr = link->config.recv_wrs + 1;
 	attr.cap.max_send_sge = link->limits.send_sges;
-	attr.cap.max_recv_sge = link->limits.recv_sges;
+	attr.srq = link->recvq->srq;
+	if (!attr.srq) {
+		attr.cap.max_recv_wr = link->config.recv_wrs + 1;
+		attr.cap.max_recv_sge = link->limits.recv_sges;
+	}
+	cq_entries = link->config.send_wrs + link->config.recv_wrs + 2;
+	err = rchunk_audit_create(link, &attr.cap, cq_entries);
+	if (err)
+		return err;
 
-	pd = ib_alloc_pd(link->id->device, 0);
-	if (IS_ERR(pd))
-		return PTR_ERR(pd);
-	link->pd = pd;
-
-	cq = ib_alloc_cq_any(pd->device, link, attr.cap.max_send_wr + attr.cap.max_recv_wr,
-			     IB_POLL_SOFTIRQ);
+	cq = ib_alloc_cq_any(link->pd->device, link, cq_entries, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 
-	err = rdma_create_qp(link->id, pd, &attr);
+	err = rdma_create_qp(link->id, link->pd, &attr);
 	if (err)
 		return err;
 	link->qp = link->id->qp;
@@ -102,9 +109,9 @@ static void rchunk_qp_drained(struct ib_cq *cq, struct ib_wc *wc)
 }
 
 /*
- * Let replies that have arrived reach their calls. This is ib_drain_qp() with a
- * time limit, and quiet if a dead device refuses the markers. Giving up is safe,
- * since what fences memory is destroying the QP.
+ * Let replies that have arrived reach their calls, and an SRQ have its buffers
+ * back. This is ib_drain_qp() with a time limit, and quiet if a dead device refuses
+ * the markers. Giving up is safe, since what fences memory is destroying the QP.
  */
 static void rchunk_qp_drain(struct rchunk_link *link)
 {
@@ -120,8 +127,13 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	link->drain_cqe.done = rchunk_qp_drained;
 	init_completion(&link->drained);
 
+	/* siw has flushed by now, and never sends the event. */
+	if (!link->shares_recvq)
+		markers += !ib_post_recv(link->qp, &recv, NULL);
+	else if (link->qp->device->ops.driver_id != RDMA_DRIVER_SIW)
+		wait_for_completion_timeout(&link->last_receive, RCHUNK_DRAIN_TIMEOUT);
+
 	markers += !ib_post_send(link->qp, &send.wr, NULL);
-	markers += !ib_post_recv(link->qp, &recv, NULL);
 	while (markers-- && left)
 		left = wait_for_completion_timeout(&link->drained, left);
 }
@@ -132,7 +144,8 @@ void rchunk_qp_fence(struct rchunk_link *link)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
 	rchunk_sendq_stop(link);
-	rchunk_recvq_stop(link);
+	if (link->recvq && !link->shares_recvq)
+		rchunk_recvq_stop(link->recvq);
 
 	if (link->qp) {
 		if (!ib_modify_qp(link->qp, &attr, IB_QP_STATE))
@@ -150,7 +163,6 @@ void rchunk_qp_fence(struct rchunk_link *link)
 void rchunk_qp_free(struct rchunk_link *link)
 {
 	rchunk_sendq_free(link);
-	rchunk_recvq_free(link);
-	if (link->pd)
-		ib_dealloc_pd(link->pd);
+	rchunk_audit_free(link);
+	rchunk_link_detach_recvq(link);
 }

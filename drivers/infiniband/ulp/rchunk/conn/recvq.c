@@ -1,40 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The receive queue. The owner says how many Receives it needs, in two steps:
- * rchunk_recvq_stock() allocates, with no lock held, and rchunk_recvq_fill()
- * posts, under whatever lock guards the owner's promises to the peer.
+ * The receive queue. A link's owner says how many Receives it needs, in two
+ * steps: rchunk_recvq_stock() allocates, with no lock held, and
+ * rchunk_recvq_fill() posts and reserves, under whatever lock guards the owner's
+ * promises to the peer. A link's own queue is a shared one with a single member.
+ *
+ * When a QP on an SRQ fails in mid-message, rxe never completes that buffer. It
+ * takes buffers in order, so there one counts as gone once a later one has
+ * completed. Until that is sure to have happened, a link that has left is a
+ * suspect, and keeps one Receive reserved.
  */
 
+#include "conn/audit.h"
 #include "conn/buffer.h"
 #include "conn/link.h"
-
-static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct rchunk_recv *recv = container_of(wc->wr_cqe, struct rchunk_recv, cqe);
-	struct rchunk_link *link = recv->link;
-	struct rchunk_recvq *recvq = &link->recvq;
-
-	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		rchunk_link_fail_wc(link, "receive", wc->status);
-		return;
-	}
-
-	spin_lock(&recvq->lock);
-	recvq->nr_posted--;
-	WRITE_ONCE(recvq->heard, true);
-	recv->lent = true;
-	spin_unlock(&recvq->lock);
-
-	/* A Write With Immediate takes a Receive too, and puts nothing in it. */
-	recv->len = wc->opcode == IB_WC_RECV ? wc->byte_len : 0;
-	recv->invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
-	recv->invalidated_key = wc->ex.invalidate_rkey;
-	if (recv->len)
-		rchunk_dma_sync_single_for_cpu(cq->device, recv->sge.addr, recv->len,
-					       DMA_FROM_DEVICE);
-	rchunk_link_get(link);
-	link->ops->receive(link, recv);
-}
 
 static void rchunk_recvq_add_free(struct rchunk_recvq *recvq, struct rchunk_recv *recv)
 {
@@ -46,21 +25,115 @@ static void rchunk_recvq_add_free(struct rchunk_recvq *recvq, struct rchunk_recv
 	recvq->nr_free++;
 }
 
+/* If too few are posted for @needed, post all that are ready. */
+static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
+{
+	struct rchunk_recvq *recvq = link->recvq;
+	u32 i, count = min(recvq->nr_free, recvq->size - recvq->nr_posted);
+	struct ib_recv_wr *first = recvq->free, **next = &first;
+
+	lockdep_assert_held(&recvq->lock);
+
+	if (recvq->nr_posted >= needed || !count || recvq->stopped)
+		return;
+	for (i = 0; i < count; i++, next = &(*next)->next)
+		container_of(*next, struct rchunk_recv, wr)->number = recvq->next_number++;
+	recvq->free = *next;
+	*next = NULL;
+	recvq->nr_free -= count;
+	recvq->nr_posted += count;
+
+	rchunk_count(link->config.counters, RCHUNK_RECV_WRS, count);
+	rchunk_count(link->config.counters, RCHUNK_RECV_POSTS, 1);
+	rchunk_audit_post_recv(link, first);
+	if (recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
+			 ib_post_recv(link->qp, first, NULL))
+		recvq->stopped = true;
+}
+
+/* @link's device has taken @recv. Returns false if the link had none reserved. */
+static bool rchunk_recvq_consume(struct rchunk_link *link, const struct rchunk_recv *recv)
+{
+	struct rchunk_recvq_member *member = &link->member;
+	struct rchunk_recvq *recvq = link->recvq;
+
+	lockdep_assert_held(&recvq->lock);
+
+	if (!recvq->loses_buffers) {
+		recvq->nr_posted--;
+	} else if (recv->number >= recvq->next_expected) {
+		recvq->nr_posted -= recv->number + 1 - recvq->next_expected;
+		recvq->next_expected = recv->number + 1;
+	}
+
+	/* This buffer was taken after any that the links which left before had. */
+	if (member->left_before > recvq->links_cleared) {
+		recvq->nr_reserved -= member->left_before - recvq->links_cleared;
+		recvq->nr_shares -= member->left_before - recvq->links_cleared;
+		recvq->links_cleared = member->left_before;
+	}
+
+	if (!member->reserved)
+		return false;
+	member->reserved--;
+	recvq->nr_reserved--;
+	return true;
+}
+
+static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_recv *recv = container_of(wc->wr_cqe, struct rchunk_recv, cqe);
+	struct rchunk_link *link = cq->cq_context;
+	struct rchunk_recvq *recvq = link->recvq;
+	bool overrun;
+
+	rchunk_audit_recv_done(link);
+	spin_lock(&recvq->lock);
+	overrun = !rchunk_recvq_consume(link, recv) && recvq->srq;
+	recvq->heard = true;
+	recv->lent = true;
+	spin_unlock(&recvq->lock);
+
+	recv->link = link;
+	rchunk_link_get(link);
+	if (unlikely(wc->status != IB_WC_SUCCESS || overrun)) {
+		if (wc->status != IB_WC_SUCCESS) {
+			rchunk_link_fail_wc(link, "receive", wc->status);
+		} else {
+			rchunk_count(link->config.counters, RCHUNK_DROPS_UNEXPECTED, 1);
+			rchunk_link_warn(link, "the peer overran its credits on a shared queue");
+			rchunk_link_fail(link, -EPROTO);
+		}
+		recv->len = 0;
+		rchunk_recv_put(recv);
+		return;
+	}
+
+	/* A Write With Immediate takes a Receive too, and puts nothing in it. */
+	recv->len = wc->opcode == IB_WC_RECV ? wc->byte_len : 0;
+	recv->invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	recv->invalidated_key = wc->ex.invalidate_rkey;
+	if (recv->len)
+		rchunk_dma_sync_single_for_cpu(cq->device, recv->sge.addr, recv->len,
+					       DMA_FROM_DEVICE);
+	WRITE_ONCE(link->heard, true);
+	link->ops->receive(link, recv);
+}
+
 static int rchunk_recv_alloc(struct rchunk_link *link, gfp_t gfp)
 {
-	struct rchunk_recvq *recvq = &link->recvq;
+	struct rchunk_recvq *recvq = link->recvq;
 	struct rchunk_recv *recv;
 
 	recv = kzalloc(struct_size(recv, private, recvq->private_size), gfp | __GFP_NOWARN);
 	if (!recv)
 		return -ENOMEM;
-	recv->data = rchunk_buffer_alloc(link->pd, &recv->sge, recvq->buffer_size,
+	recv->data = rchunk_buffer_alloc(recvq->pd, &recv->sge, recvq->buffer_size,
 					 DMA_FROM_DEVICE, gfp);
 	if (!recv->data) {
 		kfree(recv);
 		return -ENOMEM;
 	}
-	recv->link = link;
 	recv->cqe.done = rchunk_recv_done;
 	recv->wr = (struct ib_recv_wr){ .wr_cqe = &recv->cqe, .sg_list = &recv->sge, .num_sge = 1 };
 	rchunk_count(link->config.counters, RCHUNK_ALLOCATIONS, 1);
@@ -78,7 +151,7 @@ static void rchunk_recv_unmap(struct rchunk_recvq *recvq, struct rchunk_recv *re
 {
 	lockdep_assert_held(&recvq->lock);
 
-	rchunk_dma_unmap_single_nosync(recv->link->pd->device, recv->sge.addr, recvq->buffer_size,
+	rchunk_dma_unmap_single_nosync(recvq->pd->device, recv->sge.addr, recvq->buffer_size,
 				       DMA_FROM_DEVICE);
 	list_del(&recv->all_entry);
 	WRITE_ONCE(recvq->nr_buffers, recvq->nr_buffers - 1);
@@ -94,32 +167,36 @@ static void rchunk_recv_free(struct rchunk_recv *recv)
 void rchunk_recv_put(struct rchunk_recv *recv)
 {
 	struct rchunk_link *link = recv->link;
-	struct rchunk_recvq *recvq = &link->recvq;
+	struct rchunk_recvq *recvq = link->recvq;
 
 	spin_lock_bh(&recvq->lock);
 	if (recvq->unmapped) {
 		rchunk_recv_free(recv);
-	} else if (recvq->nr_free >= link->config.recv_wrs) {
+	} else if (recvq->nr_free >= recvq->size) {
 		rchunk_recv_unmap(recvq, recv);
 		rchunk_recv_free(recv);
 	} else {
 		if (recv->len)
-			rchunk_dma_sync_single_for_device(link->pd->device, recv->sge.addr,
+			rchunk_dma_sync_single_for_device(recvq->pd->device, recv->sge.addr,
 							  recv->len, DMA_FROM_DEVICE);
 		rchunk_recvq_add_free(recvq, recv);
+
+		/* Make good at once what an overrun took from other links. */
+		rchunk_recvq_post(link, recvq->nr_reserved);
 	}
 	spin_unlock_bh(&recvq->lock);
 	rchunk_link_put(link);
 }
 
-/* Have @wanted buffers posted or ready to post. The caller keeps the link from stopping. */
+/* Have @wanted buffers for this link, posted or ready. The caller keeps it from stopping. */
 int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 {
-	struct rchunk_recvq *recvq = &link->recvq;
+	struct rchunk_recvq *recvq = link->recvq;
 	u32 have, goal;
 
 	spin_lock_bh(&recvq->lock);
 	have = recvq->nr_posted + recvq->nr_free;
+	wanted += recvq->nr_reserved - link->member.reserved;
 	goal = wanted + (recvq->heard ? RCHUNK_RECV_BATCH : 0);
 	spin_unlock_bh(&recvq->lock);
 
@@ -130,73 +207,150 @@ int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 	return have >= wanted ? 0 : -ENOMEM;
 }
 
-static void rchunk_recvq_post(struct rchunk_link *link, u32 count)
-{
-	struct rchunk_recvq *recvq = &link->recvq;
-	struct ib_recv_wr *first = recvq->free, **next = &first;
-	u32 i;
-
-	lockdep_assert_held(&recvq->lock);
-
-	for (i = 0; i < count; i++)
-		next = &(*next)->next;
-	recvq->free = *next;
-	*next = NULL;
-	recvq->nr_free -= count;
-	recvq->nr_posted += count;
-
-	rchunk_count(link->config.counters, RCHUNK_RECV_WRS, count);
-	rchunk_count(link->config.counters, RCHUNK_RECV_POSTS, 1);
-	if (unlikely(ib_post_recv(link->qp, first, NULL))) {
-		recvq->stopped = true;
-		rchunk_link_fail(link, -ECONNRESET);
-	}
-}
-
-/* If fewer than @wanted are posted, post all that are ready. Returns how many are posted. */
+/* Reserve @wanted posted Receives for the link, or as many as there are. Returns how many. */
 u32 rchunk_recvq_fill(struct rchunk_link *link, u32 wanted)
 {
-	struct rchunk_recvq *recvq = &link->recvq;
-	u32 count, posted;
+	struct rchunk_recvq *recvq = link->recvq;
+	u32 others, reserved;
 
 	spin_lock_bh(&recvq->lock);
-	count = min(recvq->nr_free, link->config.recv_wrs - recvq->nr_posted);
-	if (recvq->nr_posted < wanted && count && !recvq->stopped)
-		rchunk_recvq_post(link, count);
-	posted = recvq->nr_posted;
+	others = recvq->nr_reserved - link->member.reserved;
+	rchunk_recvq_post(link, others + wanted);
+
+	/* What was promised stays reserved, even if the queue is short for a moment. */
+	reserved = max(recvq->nr_posted - min(others, recvq->nr_posted), link->member.reserved);
+	reserved = min(reserved, wanted);
+	link->member.reserved = reserved;
+	recvq->nr_reserved = others + reserved;
+
+	if (unlikely(recvq->stopped))
+		rchunk_link_fail(link, -ECONNRESET);
 	spin_unlock_bh(&recvq->lock);
-	return posted;
+	return reserved;
 }
 
-u32 rchunk_recvq_bytes(const struct rchunk_link *link)
+/*
+ * Change the most Receives that the link may reserve, as far as the queue's size
+ * allows. So a link that has used one can always post another, whatever others do.
+ */
+u32 rchunk_recvq_share(struct rchunk_link *link, u32 wanted)
 {
-	return READ_ONCE(link->recvq.nr_buffers) * READ_ONCE(link->recvq.buffer_size);
+	struct rchunk_recvq *recvq = link->recvq;
+	u32 others, share;
+
+	spin_lock_bh(&recvq->lock);
+	others = recvq->nr_shares - link->member.share;
+	share = min(wanted, recvq->size - others);
+	link->member.share = share;
+	recvq->nr_shares = others + share;
+	spin_unlock_bh(&recvq->lock);
+	return share;
 }
 
-void rchunk_recvq_init(struct rchunk_recvq *recvq)
+u32 rchunk_recvq_bytes(const struct rchunk_recvq *recvq)
 {
-	spin_lock_init(&recvq->lock);
-	INIT_LIST_HEAD(&recvq->all);
+	return READ_ONCE(recvq->nr_buffers) * READ_ONCE(recvq->buffer_size);
 }
 
+/* The members of a shared queue all give the same sizes. */
 void rchunk_recvq_start(struct rchunk_link *link, u32 buffer_size, u32 private_size)
 {
-	WRITE_ONCE(link->recvq.buffer_size, buffer_size);
-	link->recvq.private_size = private_size;
+	struct rchunk_recvq *recvq = link->recvq;
+
+	spin_lock_bh(&recvq->lock);
+	if (!recvq->buffer_size) {
+		WRITE_ONCE(recvq->buffer_size, buffer_size);
+		recvq->private_size = private_size;
+	}
+	spin_unlock_bh(&recvq->lock);
 }
 
-void rchunk_recvq_stop(struct rchunk_link *link)
+/* Become a member, with a share of one. Returns false if the queue has no room. */
+bool rchunk_recvq_join(struct rchunk_recvq *recvq, struct rchunk_link *link)
 {
-	spin_lock_bh(&link->recvq.lock);
-	link->recvq.stopped = true;
-	spin_unlock_bh(&link->recvq.lock);
+	bool joined;
+
+	spin_lock_bh(&recvq->lock);
+	joined = !recvq->stopped && recvq->nr_shares < recvq->size;
+	if (joined) {
+		recvq->nr_shares++;
+		link->member.share = 1;
+		link->member.left_before = recvq->links_left;
+		kref_get(&recvq->ref);
+		link->recvq = recvq;
+		link->pd = recvq->pd;
+	}
+	spin_unlock_bh(&recvq->lock);
+	return joined;
 }
 
-/* After the fence. Lent buffers lose their mapping now, and their memory when put. */
-void rchunk_recvq_free(struct rchunk_link *link)
+/* After the link's fence. */
+void rchunk_recvq_leave(struct rchunk_link *link)
 {
-	struct rchunk_recvq *recvq = &link->recvq;
+	struct rchunk_recvq *recvq = link->recvq;
+	bool suspect = recvq->loses_buffers && link->member.reserved;
+
+	spin_lock_bh(&recvq->lock);
+	recvq->nr_reserved -= link->member.reserved - suspect;
+	recvq->nr_shares -= link->member.share - suspect;
+	recvq->links_left += suspect;
+	spin_unlock_bh(&recvq->lock);
+}
+
+void rchunk_recvq_stop(struct rchunk_recvq *recvq)
+{
+	spin_lock_bh(&recvq->lock);
+	recvq->stopped = true;
+	spin_unlock_bh(&recvq->lock);
+}
+
+static int rchunk_recvq_create_srq(struct rchunk_recvq *recvq)
+{
+	struct ib_srq_init_attr attr = { .attr.max_wr = recvq->size, .attr.max_sge = 1 };
+	struct ib_srq *srq = ib_create_srq(recvq->pd, &attr);
+
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	recvq->srq = srq;
+	recvq->loses_buffers = srq->device->ops.driver_id == RDMA_DRIVER_RXE;
+	return 0;
+}
+
+/* Returns a queue with one reference and no member, or an ERR_PTR(). */
+struct rchunk_recvq *rchunk_recvq_create(struct ib_device *device, u32 size, bool shared)
+{
+	struct rchunk_recvq *recvq = kzalloc(sizeof(*recvq), GFP_KERNEL);
+	int err;
+
+	if (!recvq)
+		return ERR_PTR(-ENOMEM);
+	kref_init(&recvq->ref);
+	spin_lock_init(&recvq->lock);
+	INIT_LIST_HEAD(&recvq->all);
+	recvq->size = size;
+
+	recvq->pd = ib_alloc_pd(device, 0);
+	err = PTR_ERR_OR_ZERO(recvq->pd);
+	if (err)
+		goto free_recvq;
+	err = shared ? rchunk_recvq_create_srq(recvq) : 0;
+	if (!err)
+		return recvq;
+
+	ib_dealloc_pd(recvq->pd);
+free_recvq:
+	kfree(recvq);
+	return ERR_PTR(err);
+}
+
+/* No QP is left. Lent buffers lose their mapping now, and their memory when put. */
+void rchunk_recvq_destroy(struct rchunk_recvq *recvq)
+{
 	struct rchunk_recv *recv, *next;
+
+	rchunk_recvq_stop(recvq);
+	if (recvq->srq)
+		ib_destroy_srq(recvq->srq);
 
 	spin_lock_bh(&recvq->lock);
 	list_for_each_entry_safe(recv, next, &recvq->all, all_entry) {
@@ -205,7 +359,17 @@ void rchunk_recvq_free(struct rchunk_link *link)
 			rchunk_recv_free(recv);
 	}
 	recvq->unmapped = true;
-	recvq->free = NULL;
-	recvq->nr_free = 0;
 	spin_unlock_bh(&recvq->lock);
+
+	ib_dealloc_pd(recvq->pd);
+}
+
+static void rchunk_recvq_release(struct kref *ref)
+{
+	kfree(container_of(ref, struct rchunk_recvq, ref));
+}
+
+void rchunk_recvq_put(struct rchunk_recvq *recvq)
+{
+	kref_put(&recvq->ref, rchunk_recvq_release);
 }

@@ -11,6 +11,7 @@
  * and they clean up after the fence.
  */
 
+#include "conn/audit.h"
 #include "conn/buffer.h"
 #include "conn/link.h"
 #include "conn/watchdog.h"
@@ -73,6 +74,7 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	rchunk_count(link->config.counters, RCHUNK_SEND_WRS, count);
 	rchunk_count(link->config.counters, RCHUNK_SEND_POSTS, 1);
 
+	rchunk_audit_post_send(link, first);
 	err = ib_post_send(link->qp, first, NULL);
 	if (unlikely(err)) {
 		/* Part of the chain may be live, and only the fence can end that. */
@@ -118,6 +120,7 @@ static void rchunk_sendq_done(struct ib_cq *cq, struct ib_wc *wc)
 		rchunk_link_fail_wc(link, "send", wc->status);
 		return;
 	}
+	rchunk_audit_send_done(link, wc);
 	rchunk_count(link->config.counters, RCHUNK_SEND_COMPLETIONS, 1);
 	slot->awaited = false;
 	sendq->completed = max(sendq->completed, slot->number + 1);

@@ -37,7 +37,7 @@ static void rchunk_watchdog_work(struct work_struct *work)
 	spin_lock_bh(&sendq->lock);
 	stalled = sendq->awaited &&
 		  time_after(jiffies, sendq->progress + link->config.stall_timeout);
-	if (READ_ONCE(link->recvq.heard))
+	if (READ_ONCE(link->heard))
 		link->nudges_left = 0;
 	nudge = link->nudges_left && !sendq->pending;
 	link->nudges_left -= nudge;

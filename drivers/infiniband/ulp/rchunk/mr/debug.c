@@ -15,15 +15,16 @@ struct rchunk_shape {
 	u32 recv_sges;
 	u32 read_sges;
 	bool gaps;
+	bool srq;
 };
 
 static const struct rchunk_shape rchunk_shapes[] = {
-	{ "none",	0,	0,	0,	0,	true },
-	{ "mlx5",	0,	30,	32,	30,	true },
-	{ "mlx4",	511,	32,	32,	30,	false },
-	{ "cxgb4",	128,	17,	4,	1,	false },
-	{ "irdma1",	0,	3,	3,	1,	false },
-	{ "erdma",	512,	6,	1,	1,	false },
+	{ "none",	0,	0,	0,	0,	true,	true },
+	{ "mlx5",	0,	30,	32,	30,	true,	true },
+	{ "mlx4",	511,	32,	32,	30,	false,	true },
+	{ "cxgb4",	128,	17,	4,	1,	false,	true },
+	{ "irdma1",	0,	3,	3,	1,	false,	false },
+	{ "erdma",	512,	6,	1,	1,	false,	false },
 };
 
 static const struct rchunk_shape *rchunk_shape = rchunk_shapes;
@@ -71,6 +72,8 @@ void rchunk_debug_narrow(struct rchunk_limits *limits)
 	limits->recv_sges = min_not_zero(limits->recv_sges, shape->recv_sges);
 	limits->read_sges = min_not_zero(limits->read_sges, shape->read_sges);
 	limits->gaps &= shape->gaps;
+	if (!shape->srq)
+		limits->srq_wrs = 0;
 }
 
 /* A software provider makes a DMA address a pointer only to touch memory, and so drops these. */

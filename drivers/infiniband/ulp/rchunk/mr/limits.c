@@ -22,6 +22,7 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 		.recv_sges	= attrs->max_recv_sge,
 		.read_sges	= min_t(u32, attrs->max_sge_rd, attrs->max_send_sge),
 		.queue_wrs	= attrs->max_qp_wr,
+		.srq_wrs	= attrs->max_srq && device->ops.create_srq ? attrs->max_srq_wr : 0,
 		.cq_entries	= attrs->max_cqe,
 		.reads_out	= attrs->max_qp_init_rd_atom,
 		.reads_in	= attrs->max_qp_rd_atom,

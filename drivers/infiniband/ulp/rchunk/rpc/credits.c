@@ -21,7 +21,8 @@ void rchunk_credits_init(struct rchunk_session *session)
 	else
 		credits->call_limit = limit;
 	credits->asked = min(credits->call_limit, RCHUNK_FIRST_CREDITS);
-	credits->grant = min(credits->grant_limit, RCHUNK_FIRST_CREDITS);
+	credits->grant = min(credits->grant_limit,
+			     session->link.shares_recvq ? 1 : RCHUNK_FIRST_CREDITS);
 
 	/* Section 3.3.3: one call until the first reply. */
 	credits->granted = 1;
@@ -81,7 +82,8 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 	lockdep_assert_held(&session->conn->lock);
 
 	credits->requests++;
-	if (min(asked, credits->grant_limit) <= credits->grant)
+	credits->wished = min(asked, credits->grant_limit);
+	if (session->link.shares_recvq || credits->wished <= credits->grant)
 		return;
 
 	/* Only answered calls count, or a flood could raise the grant that bounds it. */
@@ -92,25 +94,55 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 }
 
 /*
+ * On a shared queue the grant follows the requests in hand, so that it shrinks as
+ * a burst ends. A promise stands, so each reply can take back only its own credit.
+ */
+static u32 rchunk_credits_shared_goal(const struct rchunk_credits *credits)
+{
+	u32 others = credits->requests;
+
+	return max3(min(others + others / 4 + 2, credits->wished), credits->grant - 1, 1U);
+}
+
+/* The Receives to have ready for a reply. */
+u32 rchunk_credits_reply_receives(struct rchunk_session *session)
+{
+	struct rchunk_credits after = session->credits;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	after.requests--;
+	if (session->link.shares_recvq)
+		after.grant = rchunk_credits_shared_goal(&after);
+	return rchunk_credits_receives(&after);
+}
+
+/*
  * Count a request as answered, and return the credit value for its reply, which
  * must be queued before the lock is dropped. That is less than the grant if
  * buffers are short. If it would be 0, nothing is counted and the reply must wait.
  */
 u32 rchunk_credits_grant(struct rchunk_session *session)
 {
-	struct rchunk_credits *credits = &session->credits;
+	struct rchunk_credits *credits = &session->credits, after = *credits;
+	struct rchunk_link *link = &session->link;
 	u32 posted, backed;
 
 	lockdep_assert_held(&session->conn->lock);
 
-	credits->requests--;
-	posted = rchunk_recvq_fill(&session->link, rchunk_credits_receives(credits));
-	backed = posted - min(posted, credits->calls) + credits->requests;
-	if (!backed) {
-		credits->requests++;
+	after.requests--;
+	if (link->shares_recvq)
+		after.grant = rchunk_recvq_share(link, rchunk_credits_shared_goal(&after));
+
+	posted = rchunk_recvq_fill(link, rchunk_credits_receives(&after));
+	backed = min(after.grant, posted - min(posted, after.calls) + after.requests);
+	if (!backed)
 		return 0;
-	}
-	if (credits->served < U32_MAX)
-		credits->served++;
-	return min(credits->grant, backed);
+
+	if (link->shares_recvq)
+		after.grant = backed;
+	if (after.served < U32_MAX)
+		after.served++;
+	*credits = after;
+	return backed;
 }

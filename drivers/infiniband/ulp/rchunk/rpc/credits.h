@@ -18,6 +18,7 @@ struct rchunk_credits {
 	/* The peer's calls. */
 	u32 grant_limit;
 	u32 grant;			/* what the peer has been, or is being, promised */
+	u32 wished;			/* by the peer, within the limit */
 	u32 requests;			/* not answered yet */
 	u32 served;			/* since @grant last grew */
 };
@@ -43,6 +44,7 @@ bool rchunk_credits_refill(struct rchunk_session *session);
 u32 rchunk_credits_ask(struct rchunk_session *session);
 void rchunk_credits_replied(struct rchunk_session *session, u32 granted);
 void rchunk_credits_requested(struct rchunk_session *session, u32 asked);
+u32 rchunk_credits_reply_receives(struct rchunk_session *session);
 u32 rchunk_credits_grant(struct rchunk_session *session);
 
 #endif /* _RCHUNK_RPC_CREDITS_H */

@@ -109,6 +109,7 @@ static struct rchunk_listener *rchunk_listener_alloc(const struct sockaddr *addr
 	listener->id = rchunk_sysfs_next_id(RCHUNK_SYSFS_LISTENERS);
 	listener->params = *params;
 	rchunk_budget_init(&listener->budget, params->listener_fetch_bytes);
+	rchunk_srq_set_init(&listener->srqs, params->shared_receives);
 	init_waitqueue_head(&listener->empty);
 	mutex_init(&listener->lock);
 	INIT_LIST_HEAD(&listener->conns);

@@ -6,6 +6,7 @@
 #include <rdma/rchunk.h>
 
 #include "conn/acceptor.h"
+#include "conn/srq.h"
 #include "rpc/budget.h"
 
 /* Its connections hold it, since their requests refund its budget whenever they are put. */
@@ -15,6 +16,7 @@ struct rchunk_listener {
 	struct rchunk_params params;
 	struct rchunk_acceptor acceptor;
 	struct rchunk_budget budget;
+	struct rchunk_srq_set srqs;
 	struct kobject *dir;
 	wait_queue_head_t empty;
 

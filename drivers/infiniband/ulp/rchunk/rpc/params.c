@@ -29,6 +29,7 @@ static const struct rchunk_range {
 	RCHUNK_RANGE(fetch_bytes,		SZ_16M,		1,	SZ_1G),
 	RCHUNK_RANGE(listener_fetch_bytes,	SZ_256M,	1,	SZ_1G),
 	RCHUNK_RANGE(max_conns,			1024,		1,	INT_MAX),
+	RCHUNK_RANGE(shared_receives,		0,		0,	32768),
 	RCHUNK_RANGE(connect_timeout_ms,	10000,		1,	RCHUNK_MAX_TIMEOUT_MS),
 	RCHUNK_RANGE(stall_timeout_ms,		30000,		1,	RCHUNK_MAX_TIMEOUT_MS),
 };

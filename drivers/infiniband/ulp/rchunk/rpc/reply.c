@@ -112,10 +112,9 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
 
-	/* With no Receive to promise, wait for another request to be put. */
 	grant = rchunk_credits_grant(session);
 	if (!grant)
-		return -EAGAIN;
+		return -ENOBUFS;
 	in->counted = false;
 	rchunk_header_set_credits(send->data, grant);
 
@@ -151,7 +150,16 @@ static int rchunk_reply_send(struct rchunk_incoming *in, struct rchunk_chain *ch
 
 	if (err && err != -EINPROGRESS)
 		rchunk_send_put(&session->link, send);
-	return err;
+	if (err != -ENOBUFS)
+		return err;
+
+	/* There was no Receive to promise. Unless none can be had, another took it first. */
+	err = rchunk_recvq_stock(&session->link, 1, gfp);
+	if (!err)
+		rchunk_session_kick(session);
+
+	/* Putting a request frees a buffer, but on a shared queue not for this link alone. */
+	return err && session->link.shares_recvq ? err : -EAGAIN;
 }
 
 int rchunk_reply_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)

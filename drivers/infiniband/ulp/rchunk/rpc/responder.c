@@ -27,14 +27,14 @@ static int rchunk_responder_try(struct rchunk_session *session, struct rchunk_in
 				bool may_wait, gfp_t gfp)
 	__must_hold(&session->conn->lock)
 {
-	u32 receives = rchunk_credits_receives(&session->credits) + 1;
+	u32 receives = in->op == RCHUNK_OP_REPLY ? rchunk_credits_reply_receives(session) : 0;
 	int err;
 
 	rchunk_session_enter(session);
 	spin_unlock_bh(&session->conn->lock);
 
 	/* If this fails, the reply grants less. */
-	if (in->op == RCHUNK_OP_REPLY)
+	if (receives)
 		rchunk_recvq_stock(&session->link, receives, gfp);
 	err = rchunk_incoming_post(in, may_wait, gfp);
 

@@ -77,6 +77,22 @@ static int rchunk_session_create_pool(struct rchunk_session *session)
 	return 0;
 }
 
+static int rchunk_session_post_first(struct rchunk_session *session)
+{
+	u32 receives = rchunk_credits_receives(&session->credits);
+	int err;
+
+	/*
+	 * One more than is promised, so that a request can be answered while it is
+	 * held. On a shared queue, another link may take the buffers first.
+	 */
+	do {
+		err = rchunk_recvq_stock(&session->link, receives + 1, GFP_KERNEL);
+	} while (!err && rchunk_recvq_fill(&session->link, receives) < receives &&
+		 !rchunk_link_failed(&session->link));
+	return err;
+}
+
 /* The peer's private data is here, so buffers can have the size that was agreed. */
 static int rchunk_session_start(struct rchunk_session *session)
 {
@@ -87,11 +103,10 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	rchunk_private_data_agree(&offer, link->peer_data, link->peer_data_len, &session->terms);
 	rchunk_session_describe(session);
-	rchunk_recvq_start(link, session->terms.recv_size, rchunk_responder_recv_size(session));
+	rchunk_recvq_start(link, link->shares_recvq ? offer.recv_size : session->terms.recv_size,
+			   rchunk_responder_recv_size(session));
 
-	/* One Receive more than is promised, so that a request can be answered while held. */
-	err = rchunk_sendq_start(link, session->terms.send_size) ?:
-	      rchunk_recvq_stock(link, rchunk_credits_receives(&session->credits) + 1, GFP_KERNEL);
+	err = rchunk_sendq_start(link, session->terms.send_size) ?: rchunk_session_post_first(session);
 	if (!err && conn->listener)
 		err = rchunk_listener_admit(conn);
 	if (err)
@@ -99,7 +114,6 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	spin_lock_bh(&conn->lock);
 	session->open = true;
-	rchunk_credits_refill(session);
 	spin_unlock_bh(&conn->lock);
 	return 0;
 }
@@ -211,6 +225,7 @@ struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
 	struct rchunk_link_config config = {
 		.id = conn->id,
 		.counters = conn->counters,
+		.srqs = conn->listener ? &conn->listener->srqs : NULL,
 		.send_wrs = params->send_queue_size,
 		.recv_wrs = params->credits + RCHUNK_RECV_BATCH,
 		.connect_timeout = msecs_to_jiffies(params->connect_timeout_ms),

@@ -21,9 +21,11 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info)
 		info->calls_in_flight = session->credits.calls;
 		info->grant = session->credits.grant;
 		info->requests = session->credits.requests;
-		info->receive_bytes = rchunk_recvq_bytes(&session->link);
-		if (session->pool)
-			rchunk_pool_query(session->pool, &info->pool);
+	}
+	if (session && session->pool) {
+		info->shares_receives = session->link.shares_recvq;
+		info->receive_bytes = rchunk_recvq_bytes(session->link.recvq);
+		rchunk_pool_query(session->pool, &info->pool);
 	}
 	spin_unlock_bh(&conn->lock);
 }
@@ -84,7 +86,8 @@ static ssize_t rchunk_show_info(void *conn, unsigned long offset, char *page)
 	case RCHUNK_INFO(error):
 		return sysfs_emit(page, "%d\n", info.error);
 	case RCHUNK_INFO(remote_invalidate):
-		return sysfs_emit(page, "%d\n", info.remote_invalidate);
+	case RCHUNK_INFO(shares_receives):
+		return sysfs_emit(page, "%d\n", *(const bool *)field);
 	default:
 		return sysfs_emit(page, "%u\n", *(const u32 *)field);
 	}
@@ -106,6 +109,7 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_INFO_ATTR(calls_queued),
 	RCHUNK_INFO_ATTR(grant),
 	RCHUNK_INFO_ATTR(requests),
+	RCHUNK_INFO_ATTR(shares_receives),
 	RCHUNK_INFO_ATTR(receive_bytes),
 	RCHUNK_ATTR("calls", rchunk_show_counter, RCHUNK_CALLS),
 	RCHUNK_ATTR("calls_inline", rchunk_show_counter, RCHUNK_CALLS_INLINE),

@@ -175,6 +175,7 @@ void opt_params(const char *side, struct rchunk_params *params)
 		.fetch_bytes = opt_for_side(side, "fetch_bytes"),
 		.listener_fetch_bytes = opt_for_side(side, "listener_fetch_bytes"),
 		.max_conns = opt_for_side(side, "max_conns"),
+		.shared_receives = opt_for_side(side, "shared_receives"),
 		.connect_timeout_ms = opt_for_side(side, "connect_timeout_ms"),
 		.stall_timeout_ms = opt_for_side(side, "stall_timeout_ms"),
 	};
