@@ -3,7 +3,9 @@
  * rchunk: RPC-over-RDMA version 1 (RFC 8166) for kernel modules.
  *
  * An accepted call, pull or reply completes exactly once, and only when
- * neither the adapter nor the peer can touch its memory.
+ * neither the adapter nor the peer can touch its memory. The one exception is on
+ * siw, which lends pages to TCP: if a call fails, or a peer replies before it has
+ * taken a Read that it asked for, TCP may still send from the call's source pages.
  *
  * There are four parts: connections; calls; requests; and the simple API, which
  * adds ONC RPC headers and XDR and is all that most consumers need.
@@ -80,7 +82,7 @@ enum rchunk_flags {
  * struct rchunk_params - how to connect or listen; zero selects a default
  * @ops: callbacks; must outlive the connection or listener
  * @context: the first value of rchunk_conn_context()
- * @net: network namespace (the initial one)
+ * @net: network namespace (the initial one, which is the only one that siw can use)
  * @source: local address to connect from (chosen by route)
  * @flags: &enum rchunk_flags
  * @tos: IP type of service (the system's)
@@ -150,7 +152,7 @@ void rchunk_disconnect(struct rchunk_conn *conn);
  * rchunk_close() - disconnect, wait for the last callback, and drop a reference
  * @conn: from rchunk_connect() or rchunk_conn_get()
  *
- * Context: Process; sleeps. Not from one of the connection's callbacks.
+ * Context: Process; sleeps. Not from a callback of any connection.
  */
 void rchunk_close(struct rchunk_conn *conn);
 

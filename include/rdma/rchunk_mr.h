@@ -190,6 +190,8 @@ struct rchunk_segment {
  * @iwarp: the sink of a Read needs an MR with remote write access
  * @lends_pages: the provider may still read the source of an unsignalled Send
  *	or Write of a page or more after later work has completed (siw)
+ * @lax_invalidate: the provider lets a peer invalidate a key whose REG_MR has yet
+ *	to run, so believe it only once that REG_MR has completed (siw)
  *
  * A consumer may lower any count, and must lower the SGE counts to those of
  * its QP before it creates a pool.
@@ -208,6 +210,7 @@ struct rchunk_limits {
 	bool gaps;
 	bool iwarp;
 	bool lends_pages;
+	bool lax_invalidate;
 };
 
 /**

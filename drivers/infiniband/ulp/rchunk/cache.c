@@ -8,25 +8,41 @@
 
 #include <linux/log2.h>
 #include <linux/mm.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "cache.h"
 #include "workqueues.h"
 
 #define RCHUNK_CACHE_PERIOD	(5 * HZ)
+#define RCHUNK_LARGE_BLOCK	SZ_64K
+#define RCHUNK_IDLE_SHARE	32
 
-static size_t rchunk_block_size(size_t size)
+/*
+ * Pages in all caches' large idle blocks. Peers choose the sizes, and no budget
+ * covers a block once it is idle, so these are held to a share of the machine.
+ */
+static atomic_long_t rchunk_idle_pages;
+
+static bool rchunk_block_may_idle(const struct rchunk_block *block)
 {
-	if (size > BIT(RCHUNK_CACHE_MAX_SHIFT))
-		return PAGE_ALIGN(size);
-	return roundup_pow_of_two(max_t(size_t, size, BIT(RCHUNK_CACHE_MIN_SHIFT)));
+	if (block->size < RCHUNK_LARGE_BLOCK)
+		return true;
+	if (atomic_long_read(&rchunk_idle_pages) > totalram_pages() / RCHUNK_IDLE_SHARE)
+		return false;
+	atomic_long_add(PFN_DOWN(block->size), &rchunk_idle_pages);
+	return true;
 }
 
-/* Blocks above the largest class keep their own size, and share one list. */
+static void rchunk_block_unidle(struct rchunk_block *block)
+{
+	list_del(&block->entry);
+	if (block->size >= RCHUNK_LARGE_BLOCK)
+		atomic_long_sub(PFN_DOWN(block->size), &rchunk_idle_pages);
+}
+
 static struct list_head *rchunk_idle_list(struct rchunk_cache *cache, size_t size)
 {
-	if (size > BIT(RCHUNK_CACHE_MAX_SHIFT))
-		return &cache->oversized;
 	return &cache->idle[ilog2(size) - RCHUNK_CACHE_MIN_SHIFT];
 }
 
@@ -56,11 +72,11 @@ static void rchunk_blocks_free(struct list_head *list)
 	}
 }
 
-static struct rchunk_block *rchunk_block_take(struct list_head *list, size_t size)
+static struct rchunk_block *rchunk_reserve_take(struct rchunk_cache *cache, size_t size)
 {
 	struct rchunk_block *block;
 
-	list_for_each_entry(block, list, entry) {
+	list_for_each_entry(block, &cache->reserve, entry) {
 		if (block->size >= size) {
 			list_del(&block->entry);
 			return block;
@@ -72,11 +88,18 @@ static struct rchunk_block *rchunk_block_take(struct list_head *list, size_t siz
 /* Returns at least @size bytes, or NULL. Any context that @gfp allows. */
 struct rchunk_block *rchunk_block_get(struct rchunk_cache *cache, size_t size, gfp_t gfp)
 {
-	size_t rounded = rchunk_block_size(size);
 	struct rchunk_block *block;
+	size_t rounded;
+
+	if (size > BIT(RCHUNK_CACHE_MAX_SHIFT))
+		return NULL;
+	rounded = roundup_pow_of_two(max_t(size_t, size, BIT(RCHUNK_CACHE_MIN_SHIFT)));
 
 	spin_lock_bh(&cache->lock);
-	block = rchunk_block_take(rchunk_idle_list(cache, rounded), rounded);
+	block = list_first_entry_or_null(rchunk_idle_list(cache, rounded), struct rchunk_block,
+					 entry);
+	if (block)
+		rchunk_block_unidle(block);
 	spin_unlock_bh(&cache->lock);
 	if (block)
 		return block;
@@ -87,7 +110,7 @@ struct rchunk_block *rchunk_block_get(struct rchunk_cache *cache, size_t size, g
 	if (block)
 		cache->allocations++;
 	else
-		block = rchunk_block_take(&cache->reserve, size);
+		block = rchunk_reserve_take(cache, size);
 	spin_unlock_bh(&cache->lock);
 	return block;
 }
@@ -104,6 +127,9 @@ void rchunk_block_put(struct rchunk_block *block)
 	spin_lock_bh(&cache->lock);
 	if (block->reserved) {
 		list_add(&block->entry, &cache->reserve);
+	} else if (!rchunk_block_may_idle(block)) {
+		list_add(&block->entry, &cache->surplus);
+		queue_work(rchunk_wq, &cache->surplus_work);
 	} else {
 		block->aged = false;
 		list_add(&block->entry, rchunk_idle_list(cache, block->size));
@@ -114,34 +140,50 @@ void rchunk_block_put(struct rchunk_block *block)
 	spin_unlock_bh(&cache->lock);
 }
 
-/* Moves what was idle last time too onto @stale. Returns true if any block stays. */
-static bool rchunk_age_list(struct list_head *list, struct list_head *stale)
+static void rchunk_cache_free_surplus(struct work_struct *work)
+{
+	struct rchunk_cache *cache = container_of(work, struct rchunk_cache, surplus_work);
+	LIST_HEAD(surplus);
+
+	spin_lock_bh(&cache->lock);
+	list_splice_init(&cache->surplus, &surplus);
+	spin_unlock_bh(&cache->lock);
+
+	rchunk_blocks_free(&surplus);
+}
+
+/* Makes surplus what was idle last time too, or else @all. Returns true if any block stays. */
+static bool rchunk_cache_sweep(struct rchunk_cache *cache, bool all)
 {
 	struct rchunk_block *block, *next;
+	bool stays = false;
+	int class;
 
-	list_for_each_entry_safe(block, next, list, entry) {
-		if (block->aged)
-			list_move(&block->entry, stale);
-		block->aged = true;
+	for (class = 0; class < RCHUNK_CACHE_CLASSES; class++) {
+		list_for_each_entry_safe(block, next, &cache->idle[class], entry) {
+			if (block->aged || all) {
+				rchunk_block_unidle(block);
+				list_add(&block->entry, &cache->surplus);
+			} else {
+				block->aged = true;
+				stays = true;
+			}
+		}
 	}
-	return !list_empty(list);
+	return stays;
 }
 
 static void rchunk_cache_age(struct work_struct *work)
 {
 	struct rchunk_cache *cache = container_of(work, struct rchunk_cache, age_work.work);
-	LIST_HEAD(stale);
-	int class;
 
 	spin_lock_bh(&cache->lock);
-	cache->ageing = rchunk_age_list(&cache->oversized, &stale);
-	for (class = 0; class < RCHUNK_CACHE_CLASSES; class++)
-		cache->ageing |= rchunk_age_list(&cache->idle[class], &stale);
+	cache->ageing = rchunk_cache_sweep(cache, false);
 	if (cache->ageing)
 		queue_delayed_work(rchunk_wq, &cache->age_work, RCHUNK_CACHE_PERIOD);
 	spin_unlock_bh(&cache->lock);
 
-	rchunk_blocks_free(&stale);
+	rchunk_cache_free_surplus(&cache->surplus_work);
 }
 
 void rchunk_cache_init(struct rchunk_cache *cache)
@@ -152,9 +194,10 @@ void rchunk_cache_init(struct rchunk_cache *cache)
 	spin_lock_init(&cache->lock);
 	for (class = 0; class < RCHUNK_CACHE_CLASSES; class++)
 		INIT_LIST_HEAD(&cache->idle[class]);
-	INIT_LIST_HEAD(&cache->oversized);
+	INIT_LIST_HEAD(&cache->surplus);
 	INIT_LIST_HEAD(&cache->reserve);
 	INIT_DELAYED_WORK(&cache->age_work, rchunk_cache_age);
+	INIT_WORK(&cache->surplus_work, rchunk_cache_free_surplus);
 }
 
 /* Sets one block aside, to be lent when an allocation of up to @size fails. */
@@ -172,12 +215,10 @@ int rchunk_cache_reserve(struct rchunk_cache *cache, size_t size)
 /* Every block must have been put. Sleeps. */
 void rchunk_cache_destroy(struct rchunk_cache *cache)
 {
-	int class;
-
 	cancel_delayed_work_sync(&cache->age_work);
-	for (class = 0; class < RCHUNK_CACHE_CLASSES; class++)
-		rchunk_blocks_free(&cache->idle[class]);
-	rchunk_blocks_free(&cache->oversized);
+	cancel_work_sync(&cache->surplus_work);
+	rchunk_cache_sweep(cache, true);
+	rchunk_blocks_free(&cache->surplus);
 	rchunk_blocks_free(&cache->reserve);
 }
 

@@ -6,7 +6,7 @@
 #include <linux/workqueue.h>
 
 #define RCHUNK_CACHE_MIN_SHIFT	9
-#define RCHUNK_CACHE_MAX_SHIFT	21
+#define RCHUNK_CACHE_MAX_SHIFT	30
 #define RCHUNK_CACHE_CLASSES	(RCHUNK_CACHE_MAX_SHIFT - RCHUNK_CACHE_MIN_SHIFT + 1)
 
 /*
@@ -26,9 +26,10 @@ struct rchunk_block {
 struct rchunk_cache {
 	spinlock_t lock;		/* the lists, @ageing and @allocations */
 	struct list_head idle[RCHUNK_CACHE_CLASSES];
-	struct list_head oversized;
+	struct list_head surplus;	/* to be freed, which may sleep */
 	struct list_head reserve;
 	struct delayed_work age_work;
+	struct work_struct surplus_work;
 	bool ageing;
 	u64 allocations;
 };

@@ -260,7 +260,7 @@ void rchunk_link_init(struct rchunk_link *link, const struct rchunk_link_ops *op
 	rchunk_watchdog_init(link);
 }
 
-/* Sleeps. Nothing else may know of the link yet. A failure closes it. */
+/* Sleeps. The caller holds a reference of its own, since a failure closes the link. */
 void rchunk_link_connect(struct rchunk_link *link, struct net *net, const struct sockaddr *source,
 			 const struct sockaddr *peer)
 {

@@ -156,10 +156,16 @@ void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, str
 	spin_unlock_bh(&link->sendq.lock);
 }
 
-/* Has the device been given the Send that got this ticket? */
-bool rchunk_sendq_has_posted(struct rchunk_link *link, u64 ticket)
+/*
+ * For completion handlers: could the peer have the Send that got this ticket?
+ * @registers says that REG_MRs were chained to it.
+ */
+bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool registers)
 {
 	bool posted;
+
+	if (registers && link->limits.lax_invalidate && link->sendq.completed < ticket - 1)
+		return false;
 
 	spin_lock_bh(&link->sendq.lock);
 	posted = link->sendq.posted >= ticket;
@@ -274,6 +280,10 @@ u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len
 	struct rchunk_sendq *sendq = &link->sendq;
 	bool would_be_lent = link->limits.lends_pages && len >= PAGE_SIZE;
 	u64 ticket;
+
+	/* This completion enters the CQ before the Send leaves, and so before any answer. */
+	if (link->limits.lax_invalidate && chain->last && chain->last->opcode == IB_WR_REG_MR)
+		chain->last->send_flags |= IB_SEND_SIGNALED;
 
 	send->owner = owner;
 	send->sge.length = len;

@@ -29,6 +29,7 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 		.gaps		= attrs->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp		= iwarp,
 		.lends_pages	= device->ops.driver_id == RDMA_DRIVER_SIW,
+		.lax_invalidate	= device->ops.driver_id == RDMA_DRIVER_SIW,
 	};
 
 	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */

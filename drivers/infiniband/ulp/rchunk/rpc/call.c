@@ -89,48 +89,53 @@ static void rchunk_call_copy_out(struct rchunk_call *call, struct rchunk_slot *s
 	}
 }
 
-static void rchunk_call_deliver(struct rchunk_note *note)
+/* Hand the call back to the consumer, and return its status. */
+static int rchunk_call_settle(struct rchunk_call *call)
 {
-	struct rchunk_call *call = container_of(note, struct rchunk_call, priv.note);
-	void (*done)(struct rchunk_call *call, int status) = call->done;
-	struct completion *sync = call->priv.sync;
+	struct rchunk_conn *conn = call->priv.conn;
 	struct rchunk_slot *slot = call->priv.slot;
 	int status = call->priv.status;
 
 	if (slot) {
 		if (!status)
 			rchunk_call_copy_out(call, slot);
-		rchunk_slot_free(slot);
+		rchunk_requester_forget(conn, slot);
 		call->priv.slot = NULL;
 	}
-	trace_rchunk_call_done(call->priv.conn->id, call->priv.xid, call->form, status);
+	trace_rchunk_call_done(conn->id, call->priv.xid, call->form, status);
 
 	if (status) {
-		rchunk_conn_count(call->priv.conn, RCHUNK_CALLS_FAILED);
+		rchunk_conn_count(conn, RCHUNK_CALLS_FAILED);
 		rchunk_call_reset(call);
 	} else {
 		WRITE_ONCE(call->priv.state, RCHUNK_CALL_REPLIED);
 	}
+	return status;
+}
 
-	if (sync)
-		complete(sync);
-	else
-		done(call, status);
+static void rchunk_call_deliver(struct rchunk_note *note)
+{
+	struct rchunk_call *call = container_of(note, struct rchunk_call, priv.note);
+	void (*done)(struct rchunk_call *call, int status) = call->done;
+
+	done(call, rchunk_call_settle(call));
 }
 
 /* Neither the device nor the peer can reach the call's memory. No lock is held. */
 void rchunk_call_end(struct rchunk_call *call, int status)
 {
 	struct rchunk_conn *conn = call->priv.conn;
-	bool at_once = call->priv.sync || rchunk_conn_is_atomic(conn);
-
-	/* Copying out of bounce pages can take too long for softirq. */
-	if (call->form & RCHUNK_FORM_BOUNCED)
-		at_once = false;
 
 	call->priv.status = status;
+	if (call->priv.sync) {
+		complete(call->priv.sync);
+		return;
+	}
+
+	/* Copying out of bounce pages can take too long for softirq. */
 	call->priv.note.run = rchunk_call_deliver;
-	rchunk_conn_notify(conn, &call->priv.note, at_once);
+	rchunk_conn_notify(conn, &call->priv.note,
+			   rchunk_conn_is_atomic(conn) && !(call->form & RCHUNK_FORM_BOUNCED));
 }
 
 static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
@@ -175,7 +180,7 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call)
 
 	/* A service may take as long as it likes, and that is no hung task. */
 	wait_for_completion_state(&ended, TASK_IDLE);
-	return call->priv.status;
+	return rchunk_call_settle(call);
 }
 EXPORT_SYMBOL_GPL(rchunk_call_sync);
 

@@ -53,6 +53,7 @@ void rchunk_call_end(struct rchunk_call *call, int status);
 
 /* requester.c */
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
+void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 
 /* slot.c */
 struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct rchunk_call *call,

@@ -117,7 +117,8 @@ void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 {
 	lockdep_assert_held(&conn->lock);
 
-	if (!conn->params.ops->event && event != RCHUNK_EVENT_CLOSED)
+	/* After a failed connect, the consumer and its ops may be gone. */
+	if (event != RCHUNK_EVENT_CLOSED && !conn->params.ops->event)
 		return;
 	conn->events |= BIT(event);
 	rchunk_conn_wake(conn);
@@ -196,7 +197,9 @@ struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rch
 
 	session = rchunk_session_create(conn);
 	if (session) {
+		rchunk_link_get(&session->link);
 		rchunk_link_connect(&session->link, resolved.net, resolved.source, addr);
+		rchunk_link_put(&session->link);
 		err = rchunk_conn_await(conn);
 	} else {
 		err = -ENOMEM;

@@ -25,6 +25,7 @@ struct rchunk_conn {
 	struct rchunk_cache cache;	/* for structs */
 	struct rchunk_cache bytes;	/* for messages, apart so that none shows a pointer */
 	struct kobject *dir;
+	u32 zero;			/* XDR padding that a device can be given */
 
 	struct rchunk_listener *listener;	/* that accepted it, or NULL */
 	struct list_head listener_entry;
@@ -35,6 +36,7 @@ struct rchunk_conn {
 	bool announced;			/* the consumer has been given the handle */
 	struct list_head queue;		/* calls not yet sent, unencoded */
 	u32 nr_queued;
+	u32 nr_slots;			/* sent calls whose memory is not yet free */
 	bool wants_space;
 	struct list_head notes;		/* callbacks that are due */
 	unsigned long events;

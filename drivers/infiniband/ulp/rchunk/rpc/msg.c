@@ -4,7 +4,9 @@
  * each payload that travels in a chunk of its own and so leaves the stream.
  */
 
-#include <linux/mm.h>
+#include <linux/bits.h>
+#include <linux/errno.h>
+#include <linux/string.h>
 
 #include "rpc/msg.h"
 
@@ -103,10 +105,10 @@ void rchunk_msg_copy(const struct rchunk_msg *msg, u32 placed, void *to)
 
 /*
  * Describe the stream where it lies, in up to RCHUNK_MAX_STREAM_BUFS. Returns how
- * many, and sets a bit in @parts for each part that it includes.
+ * many, and sets a bit in @parts for each part that it includes. Pads come from @zero.
  */
-unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, struct rchunk_buf *bufs,
-			       u32 *parts)
+unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, const u32 *zero,
+			       struct rchunk_buf *bufs, u32 *parts)
 {
 	unsigned int i, count = 0;
 
@@ -120,7 +122,7 @@ unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, struct 
 		*parts |= BIT(i);
 		bufs[count++] = part->buf;
 		if (pad)
-			bufs[count++] = rchunk_buf_virt(page_address(ZERO_PAGE(0)), pad);
+			bufs[count++] = rchunk_buf_virt(zero, pad);
 	}
 	return count;
 }

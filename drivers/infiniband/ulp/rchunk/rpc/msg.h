@@ -10,8 +10,8 @@
 int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable);
 void rchunk_msg_shape(const struct rchunk_msg *msg, struct rchunk_shape *shape);
 void rchunk_msg_copy(const struct rchunk_msg *msg, u32 placed, void *to);
-unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, struct rchunk_buf *bufs,
-			       u32 *parts);
+unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, const u32 *zero,
+			       struct rchunk_buf *bufs, u32 *parts);
 unsigned int rchunk_msg_payload(const struct rchunk_msg *msg, unsigned int payload, u32 *position);
 
 #endif /* _RCHUNK_RPC_MSG_H */

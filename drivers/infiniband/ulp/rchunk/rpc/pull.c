@@ -174,7 +174,15 @@ static bool rchunk_fetch_charge(struct rchunk_incoming *in, bool may_wait)
 	return in->charged_listener;
 }
 
-int rchunk_fetch_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
+/* Count a fetch that waits for a budget, or behind one that does. */
+void rchunk_fetch_count_wait(struct rchunk_incoming *in)
+{
+	if (!in->waited)
+		rchunk_conn_count(in->session->conn, RCHUNK_FETCH_WAITS);
+	WRITE_ONCE(in->waited, true);
+}
+
+static int rchunk_fetch_try(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
 {
 	struct rchunk_conn *conn = in->session->conn;
 	int err;
@@ -182,9 +190,7 @@ int rchunk_fetch_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
 	if (!in->request.nr_reads)
 		return 0;
 	if (!rchunk_fetch_charge(in, may_wait)) {
-		if (may_wait && !in->waited)
-			rchunk_conn_count(conn, RCHUNK_FETCH_WAITS);
-		in->waited |= may_wait;
+		rchunk_fetch_count_wait(in);
 		return -EAGAIN;
 	}
 	if (rchunk_reads_need_worker(in, gfp))
@@ -201,6 +207,16 @@ int rchunk_fetch_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
 		return err;
 	}
 	return rchunk_reads_post(in, gfp);
+}
+
+/* Only the head of the lane may wait with a charge, or it could block those before it. */
+int rchunk_fetch_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
+{
+	int err = rchunk_fetch_try(in, may_wait, gfp);
+
+	if (err && err != -EINPROGRESS && !(may_wait && rchunk_is_shortage(err)))
+		rchunk_fetch_release(in);
+	return err;
 }
 
 int rchunk_request_fetch(struct rchunk_request *request, rchunk_request_done_t done, gfp_t gfp)
@@ -259,4 +275,7 @@ void rchunk_fetch_release(struct rchunk_incoming *in)
 		rchunk_budget_refund(&session->responder.budget, in->layout.total_len);
 	if (in->charged_listener)
 		rchunk_budget_refund(&session->conn->listener->budget, in->layout.total_len);
+	in->fetched = NULL;
+	in->charged_own = false;
+	in->charged_listener = false;
 }

@@ -42,7 +42,8 @@ static noinline_for_stack int rchunk_reply_write_stream(struct rchunk_incoming *
 	struct rchunk_stage_spec spec = { .bufs = bufs, .len = in->reply.route.stream_len };
 	u32 parts;
 
-	spec.nr_bufs = rchunk_msg_stream(&in->reply.msg, in->reply.route.placed, bufs, &parts);
+	spec.nr_bufs = rchunk_msg_stream(&in->reply.msg, in->reply.route.placed,
+					 &in->session->conn->zero, bufs, &parts);
 	return rchunk_reply_write(in, &spec, parts, &in->header.reply, chain, gfp);
 }
 

@@ -81,6 +81,7 @@ int rchunk_reply_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp);
 
 /* pull.c */
 void rchunk_pull_deliver(struct rchunk_incoming *in);
+void rchunk_fetch_count_wait(struct rchunk_incoming *in);
 void rchunk_fetch_release(struct rchunk_incoming *in);
 
 /* reply.c */

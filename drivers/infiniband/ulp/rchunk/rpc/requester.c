@@ -83,6 +83,7 @@ static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send 
 		return -ENOMEM;
 
 	rchunk_call_dequeue(conn, call);
+	conn->nr_slots++;
 	call->priv.slot = slot;
 	call->form = rchunk_slot_form(slot);
 	list_add_tail(&slot->entry, &session->requester.slots);
@@ -207,7 +208,7 @@ void rchunk_requester_resume(struct rchunk_session *session)
 	       rchunk_credits_available(&session->credits)) {
 		struct rchunk_call *call = list_first_entry(&conn->queue, struct rchunk_call,
 							    priv.note.entry);
-		bool alone = !session->credits.calls && list_empty(&requester->slots);
+		bool alone = !session->credits.calls && !conn->nr_slots;
 
 		/* Memory comes back as other calls end. With no others, none would. */
 		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
@@ -238,10 +239,21 @@ static void rchunk_requester_finish(struct rchunk_slot *slot)
 
 	spin_lock(&session->conn->lock);
 	list_del(&slot->entry);
-	rchunk_requester_wake(session);
 	spin_unlock(&session->conn->lock);
 
 	rchunk_call_end(slot->call, slot->call->priv.status);
+}
+
+/* Free the slot of a call that has ended, which may be what the next one waits for. */
+void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot)
+{
+	rchunk_slot_free(slot);
+
+	spin_lock_bh(&conn->lock);
+	conn->nr_slots--;
+	if (conn->session)
+		rchunk_requester_wake(conn->session);
+	spin_unlock_bh(&conn->lock);
 }
 
 static void rchunk_requester_invalidated(struct ib_cq *cq, struct ib_wc *wc)
@@ -325,7 +337,7 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 	struct rchunk_slot *slot = rchunk_requester_find(session, header->xid);
 
 	/* A peer that guesses an XID must not end a call whose REG_MRs are still to go. */
-	if (!slot || !rchunk_sendq_has_posted(&session->link, slot->ticket))
+	if (!slot || !rchunk_sendq_may_have_sent(&session->link, slot->ticket, slot->nr_stages))
 		return ERR_PTR(-ENOENT);
 	if (!rchunk_reply_is_sound(slot, header))
 		return ERR_PTR(-EBADMSG);
@@ -334,6 +346,7 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 
 	hash_del(&slot->xid_entry);
 	rchunk_credits_replied(session, header->credits);
+	rchunk_requester_wake(session);
 	return slot;
 }
 

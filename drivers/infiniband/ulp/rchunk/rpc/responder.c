@@ -67,6 +67,9 @@ int rchunk_responder_start(struct rchunk_incoming *in, rchunk_request_done_t don
 	if (!rchunk_session_is_open(session)) {
 		err = -ENOTCONN;
 	} else if (!list_empty(waiting)) {
+		if (in->op == RCHUNK_OP_FETCH &&
+		    READ_ONCE(list_last_entry(waiting, struct rchunk_incoming, entry)->waited))
+			rchunk_fetch_count_wait(in);
 		list_add_tail(&in->entry, waiting);
 	} else {
 		err = rchunk_responder_try(session, in, false, gfp);

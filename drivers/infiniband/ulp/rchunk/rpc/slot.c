@@ -81,7 +81,8 @@ static noinline_for_stack int rchunk_map_long_call(struct rchunk_mapping *mappin
 	};
 	u32 parts;
 
-	spec.nr_bufs = rchunk_msg_stream(&call->args, route->placed, bufs, &parts);
+	spec.nr_bufs = rchunk_msg_stream(&call->args, route->placed, &call->priv.conn->zero, bufs,
+					 &parts);
 	spec.bounce = call->priv.unmappable & parts;
 	return rchunk_map_chunk(mapping, &spec, &mapping->input.call_segments.stream);
 }

@@ -59,10 +59,8 @@ void rchunk_rpc_rewind(struct rchunk_rpc *rpc)
 
 static int rchunk_rpc_grow(struct rchunk_rpc *rpc, u32 size)
 {
-	struct rchunk_block *larger;
+	struct rchunk_block *larger = rchunk_block_get(&rpc->conn->bytes, size, GFP_NOIO);
 
-	/* Double, since the cache does not round up the largest sizes. */
-	larger = rchunk_block_get(&rpc->conn->bytes, max(size, 2 * rpc->out_len), GFP_NOIO);
 	if (!larger)
 		return -ENOMEM;
 	if (rpc->out)
