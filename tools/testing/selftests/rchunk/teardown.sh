@@ -34,6 +34,9 @@ for end in close disconnect server unlisten device; do
 		depth=32 calls=48 chained=1 atomic=1 service=fetch fetch_bytes=32K
 done
 
+add_test "rdma link delete under load, with a shared receive queue" ended_by device \
+	interrupted_load depth=32 calls=48 max=32K shared_receives=64
+
 for end in close device; do
 	add_test "${how[$end]} with inline calls in flight" ended_by $end calls_in_flight \
 		credits=4 atomic=1

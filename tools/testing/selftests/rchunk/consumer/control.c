@@ -22,7 +22,7 @@
 static const struct test_case *const tables[] = {
 	iova_cases, keys_cases, vectors_cases,
 	bench_cases, connect_cases, counts_cases, data_cases, flow_cases, load_cases,
-	misuse_cases, nfs_cases, onc_cases, teardown_cases,
+	misuse_cases, nfs_cases, onc_cases, shared_cases, teardown_cases,
 };
 
 static DEFINE_MUTEX(control_lock);
