@@ -26,9 +26,9 @@ cut_short()
 }
 
 add_test "a connection shares the queue" with_facts shares=1 shared_or_not shared_receives=64
-add_case "every form of call" load depth=32 calls=128 shared_receives=64
+add_case "every form of call" load depth=32 calls=128 shared_receives=64 gather=0
 add_case "every form of call, simple service" load depth=16 calls=64 shared_receives=64 \
-	service=simple client.inline_size=1K seed=2
+	service=simple client.inline_size=1K seed=2 gather=0
 add_case "no connection is starved on a small queue" shared_crowded shared_receives=8 \
 	conns=6 calls=20
 add_case "a connection that finds the queue full has its own" shared_cut_short shared_receives=6
