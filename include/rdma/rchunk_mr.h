@@ -192,6 +192,8 @@ struct rchunk_segment {
  *	or Write of a page or more after later work has completed (siw)
  * @lax_invalidate: the provider lets a peer invalidate a key whose REG_MR has yet
  *	to run, so believe it only once that REG_MR has completed (siw)
+ * @one_page_list: in a Send or Write, no MR may follow one whose memory is
+ *	scattered, or the provider sends the wrong bytes (siw)
  *
  * A consumer may lower any count, and must lower the SGE counts to those of
  * its QP before it creates a pool.
@@ -211,6 +213,7 @@ struct rchunk_limits {
 	bool iwarp;
 	bool lends_pages;
 	bool lax_invalidate;
+	bool one_page_list;
 };
 
 /**
@@ -595,8 +598,9 @@ void rchunk_rw_put(struct rchunk_rw *rw);
  *
  * Context: Process or atomic.
  * Return: 0; -E2BIG if that would exceed @max_sges or &rchunk_limits.send_sges
- * (see %RCHUNK_MAP_LOCAL_MR); or -EINVAL (wrong role, not registered, outside
- * the region, or 2 GiB in all). On error @wr describes what it did before.
+ * (see %RCHUNK_MAP_LOCAL_MR), or break &rchunk_limits.one_page_list; or -EINVAL
+ * (wrong role, not registered, outside the region, or 2 GiB in all).
+ * On error @wr describes what it did before.
  */
 int rchunk_send_add(struct ib_send_wr *wr, unsigned int max_sges,
 		    const struct rchunk_region *region, u32 offset, u32 len);

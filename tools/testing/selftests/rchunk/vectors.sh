@@ -11,9 +11,12 @@ readonly KINDS=(pages vmalloc bvec sgl bvec_gaps sgl_gaps linear folio)
 add_case "a Send and a Receive that mix two MRs with the DMA lkey" gather_scatter first=folio
 add_case "Writes that mix two MRs with the DMA lkey" gather_write first=folio
 
-# siw sends the wrong bytes from an MR that follows a scattered one in a work
+# siw would send the wrong bytes from an MR that follows a scattered one in a work
 # request: siw_tx_hdt() carries its place in the first page list over to the second.
-if [[ $PROVIDER != siw ]]; then
+if [[ $PROVIDER == siw ]]; then
+	add_case "a Send from two scattered MRs is refused" gather_refused
+	add_test "two scattered MRs take two Writes" with_facts writes=2 gather_write first=pages
+else
 	add_case "a Send from two scattered MRs" gather_scatter first=pages
 	add_test "a Write from two scattered MRs" with_facts writes=1 gather_write first=pages
 fi

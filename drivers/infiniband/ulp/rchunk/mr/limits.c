@@ -9,6 +9,7 @@
 int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
+	bool siw = device->ops.driver_id == RDMA_DRIVER_SIW;
 	bool iwarp = rdma_protocol_iwarp(device, port);
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
@@ -28,8 +29,9 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 		.reads_in	= attrs->max_qp_rd_atom,
 		.gaps		= attrs->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp		= iwarp,
-		.lends_pages	= device->ops.driver_id == RDMA_DRIVER_SIW,
-		.lax_invalidate	= device->ops.driver_id == RDMA_DRIVER_SIW,
+		.lends_pages	= siw,
+		.lax_invalidate	= siw,
+		.one_page_list	= siw,
 	};
 
 	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */

@@ -3,9 +3,13 @@
 
 #include "region.h"
 
+/* Remembers, between calls, that a Send has a scattered MR. Only siw sees it, and ignores it. */
+#define RCHUNK_SEND_SCATTERED	IB_SEND_RESERVED_START
+
 /* Appends part of a region to @list. On error the first *@count entries are as they were. */
 static int rchunk_sges_add(struct ib_sge *list, int *count, unsigned int max_sges,
-			   const struct rchunk_region *region, u32 offset, u32 len)
+			   const struct rchunk_region *region, u32 offset, u32 len,
+			   bool *scattered)
 {
 	const struct ib_sge *from = region->sges;
 	unsigned int used = *count;
@@ -21,7 +25,8 @@ static int rchunk_sges_add(struct ib_sge *list, int *count, unsigned int max_sge
 	for (; len; from++, offset = 0) {
 		u32 some = min(from->length - offset, len);
 
-		if (used >= max_sges)
+		if (used >= max_sges ||
+		    (scattered && !rchunk_sge_may_follow(region, from - region->sges, scattered)))
 			return -E2BIG;
 		list[used++] = (struct ib_sge){ from->addr + offset, some, from->lkey };
 		len -= some;
@@ -44,15 +49,22 @@ int rchunk_send_add(struct ib_send_wr *wr, unsigned int max_sges,
 {
 	const struct rchunk_limits *limits = &region->pool->limits;
 	u64 total = rchunk_sges_len(wr->sg_list, wr->num_sge) + len;
+	bool scattered = wr->num_sge && (wr->send_flags & RCHUNK_SEND_SCATTERED);
 	int err;
 
 	if (region->role != RCHUNK_LOCAL_SOURCE || total > RCHUNK_REGION_MAX_LEN)
 		return -EINVAL;
 	err = rchunk_sges_add(wr->sg_list, &wr->num_sge, min(max_sges, limits->send_sges), region,
-			      offset, len);
-	if (!err && limits->lends_pages && total >= PAGE_SIZE)
+			      offset, len, &scattered);
+	if (err)
+		return err;
+
+	wr->send_flags &= ~RCHUNK_SEND_SCATTERED;
+	if (scattered)
+		wr->send_flags |= RCHUNK_SEND_SCATTERED;
+	if (limits->lends_pages && total >= PAGE_SIZE)
 		wr->send_flags |= IB_SEND_SIGNALED;
-	return err;
+	return 0;
 }
 EXPORT_SYMBOL_GPL(rchunk_send_add);
 
@@ -64,6 +76,7 @@ int rchunk_recv_add(struct ib_recv_wr *wr, unsigned int max_sges,
 	if (region->role != RCHUNK_LOCAL_SINK || total > RCHUNK_REGION_MAX_LEN)
 		return -EINVAL;
 	return rchunk_sges_add(wr->sg_list, &wr->num_sge,
-			       min(max_sges, region->pool->limits.recv_sges), region, offset, len);
+			       min(max_sges, region->pool->limits.recv_sges), region, offset, len,
+			       NULL);
 }
 EXPORT_SYMBOL_GPL(rchunk_recv_add);

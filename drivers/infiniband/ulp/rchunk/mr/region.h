@@ -63,6 +63,21 @@ static inline bool rchunk_sge_adjoins(const struct ib_sge *sge, u64 addr, u32 lk
 	return sge->lkey == lkey && sge->addr + sge->length == addr;
 }
 
+/*
+ * siw carries its place in one MR's page list over to the next SGE's. Call this for
+ * each SGE of a Send or Write in turn; it returns false for one that would suffer.
+ */
+static inline bool rchunk_sge_may_follow(const struct rchunk_region *region, unsigned int index,
+					 bool *scattered)
+{
+	if (!region->nr_mrs || !region->pool->limits.one_page_list)
+		return true;
+	if (*scattered)
+		return false;
+	*scattered = region->spans[index].nr_pieces > 1;
+	return true;
+}
+
 /* What a reserve allows for: a run for each page, and a few for heads and tails. */
 static inline unsigned int rchunk_reserve_runs(u32 len)
 {

@@ -22,6 +22,7 @@ struct rchunk_rw {
 struct rchunk_rw_builder {
 	bool read;
 	u32 max_sges;
+	u32 sure_sges;			/* that a work request takes before it must end */
 	u64 left;			/* local bytes not yet in a work request */
 	size_t nr_local;		/* SGEs in all the regions */
 
@@ -49,6 +50,7 @@ static int rchunk_rw_check_local(struct rchunk_rw_builder *builder, unsigned int
 		return -EINVAL;
 	builder->read = first->role == RCHUNK_READ_SINK;
 	builder->max_sges = builder->read ? limits->read_sges : limits->send_sges;
+	builder->sure_sges = builder->max_sges;
 
 	for (i = 0; i < nr_regions; i++) {
 		const struct rchunk_region *region = builder->region[i];
@@ -56,6 +58,8 @@ static int rchunk_rw_check_local(struct rchunk_rw_builder *builder, unsigned int
 		if (region->pool != first->pool || region->role != first->role ||
 		    !rchunk_region_ready(region))
 			return -EINVAL;
+		if (region->nr_mrs && limits->one_page_list)
+			builder->sure_sges = 1;
 		builder->left += region->len;
 		builder->nr_local = size_add(builder->nr_local, region->nr_sges);
 	}
@@ -134,6 +138,7 @@ static u32 rchunk_rw_remote_room(const struct rchunk_rw_builder *builder, u32 li
 static u32 rchunk_rw_gather(struct rchunk_rw_builder *builder, struct ib_send_wr *wr, u32 room,
 			    bool *stable)
 {
+	bool scattered = false;
 	u32 done = 0;
 
 	while (done < room) {
@@ -146,7 +151,8 @@ static u32 rchunk_rw_gather(struct rchunk_rw_builder *builder, struct ib_send_wr
 		if (done && !region->nr_mrs &&
 		    rchunk_sge_adjoins(builder->sge - 1, addr, from->lkey)) {
 			builder->sge[-1].length += len;
-		} else if (wr->num_sge < builder->max_sges) {
+		} else if (wr->num_sge < builder->max_sges &&
+			   rchunk_sge_may_follow(region, builder->index, &scattered)) {
 			*builder->sge++ = (struct ib_sge){ addr, len, from->lkey };
 			wr->num_sge++;
 		} else {
@@ -213,7 +219,7 @@ static struct rchunk_rw *rchunk_rw_alloc(struct rchunk_rw_builder *builder,
 					 struct rchunk_pool *pool, gfp_t gfp)
 {
 	size_t max_wrs = rchunk_rw_max_wrs(builder->nr_local, builder->remote_end - builder->remote,
-					   builder->max_sges, builder->left);
+					   builder->sure_sges, builder->left);
 	size_t size = rchunk_rw_size(builder->nr_local, max_wrs);
 	struct rchunk_block *block;
 	struct rchunk_rw *rw;

@@ -65,6 +65,22 @@ static void gather_scatter(void)
 	}
 }
 
+/* What siw would get wrong: an MR behind a scattered one. */
+static void gather_refused(void)
+{
+	static const u32 gathered[] = { 10001, 777, 13222 };
+	struct ib_sge sges[PAIR_SGES];
+	struct ib_send_wr send = { .opcode = IB_WR_SEND, .sg_list = sges };
+	struct area *sources[3];
+	unsigned int i;
+
+	create_mixed(pair_connect(), RCHUNK_LOCAL_SOURCE, gathered, BUFFER_PAGES, sources);
+	for (i = 0; i < 3; i++)
+		expect_eq(rchunk_send_add(&send, PAIR_SGES, sources[i]->region, 0, gathered[i]),
+			  i < 2 ? 0 : -E2BIG);
+	expect_eq(send.num_sge, 2);
+}
+
 static void gather_write(void)
 {
 	static const u32 gathered[] = { 10001, 777, 13222 };
@@ -245,6 +261,7 @@ static void stack_refused(void)
 
 const struct test_case vectors_cases[] = {
 	{ "gather_scatter", gather_scatter },
+	{ "gather_refused", gather_refused },
 	{ "gather_write", gather_write },
 	{ "deep_message", deep_message },
 	{ "deep_rw", deep_rw },
