@@ -5,7 +5,7 @@
 #include "conn/watchdog.h"
 #include "workqueues.h"
 
-#define RCHUNK_NUDGES	8
+#define RCHUNK_NUDGES	8	/* one each time that the timer runs */
 
 void rchunk_watchdog_arm(struct rchunk_link *link)
 {
