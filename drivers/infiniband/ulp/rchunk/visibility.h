@@ -6,9 +6,9 @@
 
 /* Not part of the API: exported only in a build that has the KUnit modules. */
 #if IS_ENABLED(CONFIG_RCHUNK_KUNIT_TEST)
-#define RCHUNK_EXPORT_FOR_TESTS(symbol)	EXPORT_SYMBOL_GPL(symbol)
+#define EXPORT_SYMBOL_FOR_TESTS(symbol)	EXPORT_SYMBOL_GPL(symbol)
 #else
-#define RCHUNK_EXPORT_FOR_TESTS(symbol)	static_assert(true)
+#define EXPORT_SYMBOL_FOR_TESTS(symbol)	extern typeof(symbol) symbol
 #endif
 
 #endif /* _RCHUNK_VISIBILITY_H */

@@ -160,17 +160,17 @@ static bool rchunk_fetch_charge(struct rchunk_incoming *in, bool may_wait)
 {
 	struct rchunk_responder *responder = &in->session->responder;
 	struct rchunk_listener *listener = in->session->conn->listener;
+	struct rchunk_waiter *own = may_wait ? &responder->own_bytes.waiter : NULL;
+	struct rchunk_waiter *shared = may_wait ? &responder->listener_bytes.waiter : NULL;
 	u32 bytes = in->layout.total_len;
 
 	if (!in->charged_own)
-		in->charged_own = rchunk_budget_charge(&responder->budget, bytes,
-					may_wait ? &responder->own_bytes.waiter : NULL);
+		in->charged_own = rchunk_budget_charge(&responder->budget, bytes, own);
 	if (!in->charged_own || !listener)
 		return in->charged_own;
 
 	if (!in->charged_listener)
-		in->charged_listener = rchunk_budget_charge(&listener->budget, bytes,
-					may_wait ? &responder->listener_bytes.waiter : NULL);
+		in->charged_listener = rchunk_budget_charge(&listener->budget, bytes, shared);
 	return in->charged_listener;
 }
 

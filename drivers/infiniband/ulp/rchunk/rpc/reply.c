@@ -82,7 +82,8 @@ static u32 rchunk_reply_encode(struct rchunk_incoming *in, void *to)
 
 	rchunk_msg_shape(&in->reply.msg, &shape);
 	for (i = 0; i < header->nr_writes; i++)
-		rchunk_chunk_fill(&header->writes[i], route->placed & BIT(i) ? shape.payloads[i] : 0);
+		rchunk_chunk_fill(&header->writes[i],
+				  route->placed & BIT(i) ? shape.payloads[i] : 0);
 	if (header->has_reply)
 		rchunk_chunk_fill(&header->reply, route->is_long ? route->stream_len : 0);
 
@@ -188,7 +189,8 @@ int rchunk_request_reject(struct rchunk_request *request)
 {
 	struct rchunk_incoming *in = rchunk_incoming_of(request);
 
-	return rchunk_incoming_claim(in, RCHUNK_OP_REPLY) ?: rchunk_reply_error(in, RCHUNK_ERR_CHUNK);
+	return rchunk_incoming_claim(in, RCHUNK_OP_REPLY) ?:
+	       rchunk_reply_error(in, RCHUNK_ERR_CHUNK);
 }
 EXPORT_SYMBOL_GPL(rchunk_request_reject);
 

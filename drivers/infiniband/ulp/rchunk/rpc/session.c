@@ -106,7 +106,8 @@ static int rchunk_session_start(struct rchunk_session *session)
 	rchunk_recvq_start(link, link->shares_recvq ? offer.recv_size : session->terms.recv_size,
 			   rchunk_responder_recv_size(session));
 
-	err = rchunk_sendq_start(link, session->terms.send_size) ?: rchunk_session_post_first(session);
+	err = rchunk_sendq_start(link, session->terms.send_size) ?:
+	      rchunk_session_post_first(session);
 	if (!err && conn->listener)
 		err = rchunk_listener_admit(conn);
 	if (err)

@@ -259,7 +259,8 @@ u32 rchunk_slot_encode(struct rchunk_slot *slot, void *to)
 	u32 position, size;
 	unsigned int i;
 
-	rchunk_header_init(&header, slot->xid, route->is_long ? RCHUNK_RDMA_NOMSG : RCHUNK_RDMA_MSG);
+	rchunk_header_init(&header, slot->xid,
+			   route->is_long ? RCHUNK_RDMA_NOMSG : RCHUNK_RDMA_MSG);
 
 	if (route->is_long)
 		rchunk_offer_chunk(slot, stage++, "read", 0,

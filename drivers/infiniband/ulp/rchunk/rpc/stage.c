@@ -88,7 +88,7 @@ int rchunk_stages_register(struct rchunk_stage *stages, unsigned int count, __be
 	unsigned int i;
 	int err = 0;
 
-	BUILD_BUG_ON(RCHUNK_MAX_STAGES >= BIT(32 - RCHUNK_STAGE_SHIFT));
+	BUILD_BUG_ON((RCHUNK_MAX_STAGES + 1ULL) << RCHUNK_STAGE_SHIFT > U32_MAX);
 
 	for (i = 0; i < count && !err; i++, base += BIT(RCHUNK_STAGE_SHIFT))
 		if (stages[i].region)

@@ -17,7 +17,7 @@ bool rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 
 	u32 removed = 0, cut = RCHUNK_RPC_MIN;
 	unsigned int i;
 
-	if (long_call != (header->proc == RCHUNK_RDMA_NOMSG))
+	if (header->proc != (long_call ? RCHUNK_RDMA_NOMSG : RCHUNK_RDMA_MSG))
 		return false;
 	layout->first = long_call;
 	layout->stream_len = long_call ? header->reads[0].len : inline_len;
@@ -40,7 +40,7 @@ bool rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 
 	layout->total_len = layout->stream_len + removed;
 	return true;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_layout_call);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_layout_call);
 
 /* Shorten a chunk's segments to what @len bytes use, for the reply to echo. */
 void rchunk_chunk_fill(struct rchunk_chunk *chunk, u32 len)
@@ -52,7 +52,7 @@ void rchunk_chunk_fill(struct rchunk_chunk *chunk, u32 len)
 		len -= chunk->segments[i].len;
 	}
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_chunk_fill);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_chunk_fill);
 
 /* True if a reply's chunk describes a run of bytes at the start of what was offered. */
 bool rchunk_chunk_echoes(const struct rchunk_chunk *echo, const struct rchunk_segment *offered,
@@ -74,7 +74,7 @@ bool rchunk_chunk_echoes(const struct rchunk_chunk *echo, const struct rchunk_se
 	}
 	return true;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_chunk_echoes);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_chunk_echoes);
 
 static const struct rchunk_segment *rchunk_leading_segment(const struct rchunk_chunk *chunks,
 							   unsigned int nr_chunks)
@@ -95,4 +95,4 @@ const struct rchunk_segment *rchunk_first_segment(const struct rchunk_header *he
 	       rchunk_leading_segment(header->writes, header->nr_writes) ?:
 	       rchunk_leading_segment(&header->reply, header->has_reply);
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_first_segment);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_first_segment);

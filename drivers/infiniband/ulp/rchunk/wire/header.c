@@ -81,7 +81,7 @@ u32 rchunk_header_encode(const struct rchunk_header *header, void *to)
 	}
 	return (void *)word - to;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_header_encode);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_header_encode);
 
 void rchunk_header_set_credits(void *encoded, u32 credits)
 {
@@ -261,4 +261,4 @@ enum rchunk_verdict rchunk_header_decode(struct rchunk_header *header, void *msg
 	header->size = (const void *)decoder.word - msg;
 	return decoder.faulty ? RCHUNK_HEADER_FAULTY : RCHUNK_HEADER_SOUND;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_header_decode);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_header_decode);

@@ -118,7 +118,7 @@ int rchunk_plan_call(const struct rchunk_plan_input *input, struct rchunk_plan *
 		return -EMSGSIZE;
 	return 0;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_plan_call);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_plan_call);
 
 /* Returns 0, or -EMSGSIZE if the reply does not fit what @call offered. */
 int rchunk_plan_reply(const struct rchunk_header *call, const struct rchunk_shape *reply,
@@ -151,4 +151,4 @@ int rchunk_plan_reply(const struct rchunk_header *call, const struct rchunk_shap
 		return -EMSGSIZE;
 	return 0;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_plan_reply);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_plan_reply);

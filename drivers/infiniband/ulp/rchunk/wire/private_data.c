@@ -23,7 +23,7 @@ void rchunk_private_data_encode(const struct rchunk_terms *offer, u8 *to)
 	to[RCHUNK_SEND_BYTE] = offer->send_size / SZ_1K - 1;
 	to[RCHUNK_RECV_BYTE] = offer->recv_size / SZ_1K - 1;
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_private_data_encode);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_private_data_encode);
 
 /* Section 5.2: a transport may put bytes of its own in front. */
 static const u8 *rchunk_private_data_find(const u8 *data, size_t len)
@@ -46,4 +46,4 @@ void rchunk_private_data_agree(const struct rchunk_terms *offer, const u8 *peer,
 	agreed->remote_invalidate = offer->remote_invalidate &&
 				    (data[RCHUNK_FLAGS_BYTE] & RCHUNK_REMOTE_INVALIDATE);
 }
-RCHUNK_EXPORT_FOR_TESTS(rchunk_private_data_agree);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_private_data_agree);
