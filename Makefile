@@ -16,6 +16,7 @@ These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
 make test-all         also KUnit and selftests on a debug and an i386 kernel
+make soak             every selftest on the debug kernel, on both providers
 make bench            instructions and work requests per call
 make shell            a root shell in a guest
 make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
@@ -23,7 +24,7 @@ make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
 To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386
 endef
 
-.PHONY: modules modules_install clean demo test test-all bench shell lint help
+.PHONY: modules modules_install clean demo test test-all soak bench shell lint help
 
 modules clean: | $(KDIR)/include
 	+$(kbuild) $@
@@ -45,6 +46,9 @@ test:
 
 test-all:
 	@$(vm)/test --all $(subset)
+
+soak:
+	@RCHUNK_TIMEOUT=$${RCHUNK_TIMEOUT:-14400} $(vm)/test --kernel debug $(subset)
 
 bench:
 	@tools/testing/bench/run

@@ -223,7 +223,8 @@ struct rchunk_limits {
  * @limits: filled in
  *
  * Context: Process or atomic.
- * Return: 0, or -EOPNOTSUPP if the device lacks fast registration.
+ * Return: 0, or -EOPNOTSUPP if the device lacks fast registration, or cannot do it
+ * in pages of PAGE_SIZE.
  */
 int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits);
 
@@ -232,8 +233,8 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
  * @max_mrs: most MRs at one time (1,024)
  * @reserve_mrs: MRs of the largest size that are made at once and never aged
  *	or shrunk, so that writeback makes progress (none)
- * @reserve_len: keep the bookkeeping for one region of this many bytes and its
- *	Reads or Writes, for when allocation fails (none)
+ * @reserve_len: keep the bookkeeping for two regions of this many bytes and the
+ *	Reads or Writes of one, for when allocation fails (none)
  * @parent: show the pool in sysfs as "pool" under this object, in place of
  *	/sys/kernel/rchunk/pools/
  */
@@ -589,6 +590,7 @@ void rchunk_rw_put(struct rchunk_rw *rw);
  * rchunk_send_add() - append part of a region to what a Send gathers
  * @wr: the Send. Its sg_list holds num_sge entries so far, which may be the
  *	consumer's own. It is marked signalled if &rchunk_limits.lends_pages asks.
+ *	Once it has an entry, add to its send_flags but do not assign them.
  * @max_sges: room in the sg_list
  * @region: a %RCHUNK_LOCAL_SOURCE, registered if it needs MRs
  * @offset: bytes of the region to skip

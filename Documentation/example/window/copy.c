@@ -55,8 +55,12 @@ static int acquire(struct end *end, void *memory, u32 len, enum rchunk_role role
 		return PTR_ERR(region);
 	*result = region;
 
-	while ((err = rchunk_pool_get(end->pool, &region, 1, &waiter)) == -EAGAIN)
-		wait_for_completion(&pool_changed);
+	while ((err = rchunk_pool_get(end->pool, &region, 1, &waiter)) == -EAGAIN) {
+		if (wait_for_completion_killable(&pool_changed)) {
+			rchunk_pool_cancel(end->pool, &waiter);
+			return -EINTR;
+		}
+	}
 	return err ?: rchunk_region_register(region, RCHUNK_IOVA_BASE, 0, &chain) ?:
 	       end_post(end, &chain);
 }

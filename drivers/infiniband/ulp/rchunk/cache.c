@@ -74,15 +74,28 @@ static void rchunk_blocks_free(struct list_head *list)
 
 static struct rchunk_block *rchunk_reserve_take(struct rchunk_cache *cache, size_t size)
 {
-	struct rchunk_block *block;
+	struct rchunk_block *block, *found = NULL;
 
+	spin_lock_bh(&cache->lock);
 	list_for_each_entry(block, &cache->reserve, entry) {
 		if (block->size >= size) {
 			list_del(&block->entry);
-			return block;
+			found = block;
+			break;
 		}
 	}
-	return NULL;
+	spin_unlock_bh(&cache->lock);
+	return found;
+}
+
+static struct rchunk_block *rchunk_block_new(struct rchunk_cache *cache, size_t size, gfp_t gfp)
+{
+	struct rchunk_block *block = rchunk_block_alloc(cache, size, gfp);
+
+	spin_lock_bh(&cache->lock);
+	cache->allocations += !!block;
+	spin_unlock_bh(&cache->lock);
+	return block;
 }
 
 /* Returns at least @size bytes, or NULL. Any context that @gfp allows. */
@@ -104,14 +117,11 @@ struct rchunk_block *rchunk_block_get(struct rchunk_cache *cache, size_t size, g
 	if (block)
 		return block;
 
-	block = rchunk_block_alloc(cache, rounded, gfp);
-
-	spin_lock_bh(&cache->lock);
-	if (block)
-		cache->allocations++;
-	else
-		block = rchunk_reserve_take(cache, size);
-	spin_unlock_bh(&cache->lock);
+	/* An allocation that may sleep can loop in reclaim, so the reserve comes before it. */
+	block = rchunk_block_new(cache, rounded, gfp & ~__GFP_DIRECT_RECLAIM) ?:
+		rchunk_reserve_take(cache, size);
+	if (!block && gfpflags_allow_blocking(gfp))
+		block = rchunk_block_new(cache, rounded, gfp) ?: rchunk_reserve_take(cache, size);
 	return block;
 }
 

@@ -12,55 +12,64 @@
 
 struct workqueue_struct *rchunk_callback_wq;
 struct workqueue_struct *rchunk_link_wq;
+struct workqueue_struct *rchunk_grow_wq;
 struct workqueue_struct *rchunk_wq;
 
-static struct workqueue_struct *rchunk_alloc_wq(const char *name)
+/*
+ * In the order of their destruction. Consumers have closed everything by then, but
+ * an abandoned attempt to connect may remain, whose teardown ends by freeing a handle.
+ */
+static const struct {
+	struct workqueue_struct **wq;
+	const char *name;
+} rchunk_queues[] = {
+	{ &rchunk_link_wq,	"rchunk_link" },
+	{ &rchunk_callback_wq,	"rchunk_callback" },
+	{ &rchunk_grow_wq,	"rchunk_grow" },
+	{ &rchunk_wq,		"rchunk" },
+};
+
+static void rchunk_queues_destroy(void)
 {
-	return alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE, name);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(rchunk_queues) && *rchunk_queues[i].wq; i++)
+		destroy_workqueue(*rchunk_queues[i].wq);
+}
+
+static int __init rchunk_queues_create(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(rchunk_queues); i++) {
+		*rchunk_queues[i].wq = alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM,
+						       WQ_MAX_ACTIVE, rchunk_queues[i].name);
+		if (!*rchunk_queues[i].wq)
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int __init rchunk_init(void)
 {
-	int err = -ENOMEM;
+	int err = rchunk_queues_create() ?: rchunk_sysfs_init();
 
-	rchunk_wq = rchunk_alloc_wq("rchunk");
-	if (!rchunk_wq)
-		return err;
-	rchunk_callback_wq = rchunk_alloc_wq("rchunk_callback");
-	if (!rchunk_callback_wq)
-		goto destroy_wq;
-	rchunk_link_wq = rchunk_alloc_wq("rchunk_link");
-	if (!rchunk_link_wq)
-		goto destroy_callback_wq;
-	err = rchunk_sysfs_init();
 	if (err)
-		goto destroy_link_wq;
+		goto destroy_queues;
 	err = rchunk_shrinker_init();
-	if (err)
-		goto remove_sysfs;
-	return 0;
+	if (!err)
+		return 0;
 
-remove_sysfs:
 	rchunk_sysfs_exit();
-destroy_link_wq:
-	destroy_workqueue(rchunk_link_wq);
-destroy_callback_wq:
-	destroy_workqueue(rchunk_callback_wq);
-destroy_wq:
-	destroy_workqueue(rchunk_wq);
+destroy_queues:
+	rchunk_queues_destroy();
 	return err;
 }
 
-/*
- * Consumers have closed everything by now. What can remain is an abandoned
- * attempt to connect, whose teardown ends by freeing a handle: hence the order.
- */
 static void __exit rchunk_exit(void)
 {
-	destroy_workqueue(rchunk_link_wq);
-	destroy_workqueue(rchunk_callback_wq);
 	rchunk_shrinker_exit();
-	destroy_workqueue(rchunk_wq);
+	rchunk_queues_destroy();
 	rchunk_sysfs_exit();
 }
 

@@ -15,7 +15,10 @@ extern struct workqueue_struct *rchunk_callback_wq;
 /* Connecting, accepting and tearing down. */
 extern struct workqueue_struct *rchunk_link_wq;
 
-/* Sending, pool growth, ageing and timeouts. Work here waits for no other work. */
+/* Making and destroying MRs, which may be stuck in reclaim while sending has to go on. */
+extern struct workqueue_struct *rchunk_grow_wq;
+
+/* Sending, ageing and timeouts. Work here waits for no other work. */
 extern struct workqueue_struct *rchunk_wq;
 
 #endif /* _RCHUNK_WORKQUEUES_H */

@@ -34,7 +34,12 @@ done
 add_test "a shape narrows the limits" with_parameter shape=cxgb4 \
 	with_facts segments=2 iova_reached len=1M
 
+add_test "without SRQs, a connection has a queue of its own" with_parameter shape=erdma \
+	with_facts shares=0 shared_or_not shared_receives=64
+
 add_data_tests shadow_dma=1
+add_test "shadow_dma=1: a shared receive queue" with_parameter shadow_dma=1 \
+	consumer load depth=8 calls=32 shared_receives=64 gather=0
 add_test "shadow_dma=1: mixed lkeys" with_parameter shadow_dma=1 \
 	consumer gather_scatter first=folio
 add_test "shadow_dma=1: a region is used again between syncs" with_parameter shadow_dma=1 \

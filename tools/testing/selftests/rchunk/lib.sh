@@ -9,6 +9,7 @@
 #   RCHUNK_ADDR      instead, a local address of an adapter, which is left as it is
 #   RCHUNK_ADDR6     an IPv6 address of that adapter
 #   RCHUNK_ONLY      run only the tests whose names match this regular expression
+#   RCHUNK_SHARE     I/N: of every N tests, run only number I, counting from 0
 #
 # Starting a process is slow under emulation, so builtins do most of the work.
 
@@ -33,16 +34,16 @@ fi
 declare -A fact=()
 log=()
 
-names=() commands=() exit_commands=() failed='' skipped='' baseline='' kernel_log=''
+nr_offered=0 names=() commands=() exit_commands=() failed='' skipped='' baseline='' kernel_log=''
 
 # Writing tests
 
 # add_test NAME COMMAND...: the test passes if COMMAND succeeds and never calls fail.
 add_test()
 {
-	[[ $1 =~ ${RCHUNK_ONLY:-.} ]] || return 0
-	local words=("${@:2}")
+	local words=("${@:2}") share=${RCHUNK_SHARE:-0/1}
 
+	[[ $1 =~ ${RCHUNK_ONLY:-.} ]] && ((nr_offered++ % ${share#*/} == ${share%/*})) || return 0
 	names+=("$1")
 	commands+=("${words[*]@Q}")
 }

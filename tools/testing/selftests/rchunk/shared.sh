@@ -32,6 +32,7 @@ add_case "every form of call, simple service" load depth=16 calls=64 shared_rece
 add_case "no connection is starved on a small queue" shared_crowded shared_receives=8 \
 	conns=6 calls=20
 add_case "a connection that finds the queue full has its own" shared_cut_short shared_receives=6
+add_case "connections that leave give their room back" shared_deserted shared_receives=6
 add_test "$conns connections hold at most a quarter of the memory" reported shared_memory \
 	shared_receives=4096 conns=$conns busy=$busy calls=12
 add_test "closing in mid-Send $rounds times loses no capacity" cut_short

@@ -111,7 +111,7 @@ static void rchunk_qp_drained(struct ib_cq *cq, struct ib_wc *wc)
 /*
  * Let replies that have arrived reach their calls, and an SRQ have its buffers
  * back. This is ib_drain_qp() with a time limit, and quiet if a dead device refuses
- * the markers. Giving up is safe, since what fences memory is destroying the QP.
+ * the markers. Giving up is safe for memory, which destroying the QP fences.
  */
 static void rchunk_qp_drain(struct rchunk_link *link)
 {
@@ -122,6 +122,7 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 		.wr.send_flags = IB_SEND_SIGNALED,
 	};
 	unsigned long left = RCHUNK_DRAIN_TIMEOUT;
+	bool all_seen = true;
 	int markers = 0;
 
 	link->drain_cqe.done = rchunk_qp_drained;
@@ -131,11 +132,13 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	if (!link->shares_recvq)
 		markers += !ib_post_recv(link->qp, &recv, NULL);
 	else if (link->qp->device->ops.driver_id != RDMA_DRIVER_SIW)
-		wait_for_completion_timeout(&link->last_receive, RCHUNK_DRAIN_TIMEOUT);
+		all_seen = wait_for_completion_timeout(&link->last_receive, RCHUNK_DRAIN_TIMEOUT);
 
 	markers += !ib_post_send(link->qp, &send.wr, NULL);
+	all_seen &= markers > 0;
 	while (markers-- && left)
 		left = wait_for_completion_timeout(&link->drained, left);
+	link->member.drained = all_seen && left;
 }
 
 /* On return the device touches no memory for this link, and no handler is running. */

@@ -51,6 +51,26 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 		recvq->stopped = true;
 }
 
+/*
+ * A member has completed a buffer. That was taken after any which the links that
+ * left before it joined had. Links that left since are cleared when the queue has
+ * come round.
+ */
+static void rchunk_recvq_clear_suspects(struct rchunk_recvq *recvq,
+					const struct rchunk_recvq_member *member)
+{
+	u64 cleared = max(recvq->links_cleared, member->left_before);
+
+	if (recvq->next_expected >= recvq->mark) {
+		cleared = max(cleared, recvq->mark_left);
+		recvq->mark = recvq->next_number;
+		recvq->mark_left = recvq->links_left;
+	}
+	recvq->nr_reserved -= cleared - recvq->links_cleared;
+	recvq->nr_shares -= cleared - recvq->links_cleared;
+	recvq->links_cleared = cleared;
+}
+
 /* @link's device has taken @recv. Returns false if the link had none reserved. */
 static bool rchunk_recvq_consume(struct rchunk_link *link, const struct rchunk_recv *recv)
 {
@@ -66,12 +86,8 @@ static bool rchunk_recvq_consume(struct rchunk_link *link, const struct rchunk_r
 		recvq->next_expected = recv->number + 1;
 	}
 
-	/* This buffer was taken after any that the links which left before had. */
-	if (member->left_before > recvq->links_cleared) {
-		recvq->nr_reserved -= member->left_before - recvq->links_cleared;
-		recvq->nr_shares -= member->left_before - recvq->links_cleared;
-		recvq->links_cleared = member->left_before;
-	}
+	if (recvq->links_cleared != recvq->links_left)
+		rchunk_recvq_clear_suspects(recvq, member);
 
 	if (!member->reserved)
 		return false;
@@ -289,6 +305,10 @@ void rchunk_recvq_leave(struct rchunk_link *link)
 {
 	struct rchunk_recvq *recvq = link->recvq;
 	bool suspect = recvq->loses_buffers && link->member.reserved;
+
+	/* Whatever it had reserved may have gone with its QP, so that is never lent again. */
+	if (!link->member.drained && link->member.reserved)
+		return;
 
 	spin_lock_bh(&recvq->lock);
 	recvq->nr_reserved -= link->member.reserved - suspect;

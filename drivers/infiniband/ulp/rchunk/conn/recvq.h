@@ -59,6 +59,8 @@ struct rchunk_recvq {
 	u64 next_expected;
 	u64 links_left;
 	u64 links_cleared;
+	u64 mark;			/* once the buffers before this number are gone... */
+	u64 mark_left;			/* ...this many links are cleared */
 };
 
 /* A link's part in its queue. */
@@ -66,6 +68,7 @@ struct rchunk_recvq_member {
 	u32 reserved;			/* posted Receives that no other link may count on */
 	u32 share;			/* of an SRQ's size */
 	u64 left_before;		/* the queue's @links_left when it joined */
+	bool drained;			/* every Receive that its QP completed was seen */
 };
 
 struct rchunk_recvq *rchunk_recvq_create(struct ib_device *device, u32 size, bool shared);

@@ -2,7 +2,7 @@
 /*
  * Making and destroying a pool's MRs. Either can be a firmware command, so one
  * work item does it in the background, an MR at a time: under memory pressure
- * it shares a single thread with the work that sends.
+ * all pools share a single thread.
  */
 
 #include <linux/sched/mm.h>
@@ -30,6 +30,8 @@ int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 	ib = mr ? ib_alloc_mr(pool->pd, type, size) : ERR_PTR(-ENOMEM);
 	trace_rchunk_pool_grow(pool->id, size, PTR_ERR_OR_ZERO(ib));
 	if (IS_ERR(ib)) {
+		ibdev_warn_ratelimited(pool->pd->device, "rchunk: pool %u cannot grow: %pe\n",
+				       pool->id, ib);
 		kfree(mr);
 		return PTR_ERR(ib);
 	}
@@ -127,7 +129,7 @@ void rchunk_grow_kick(struct rchunk_pool *pool)
 		return;
 	if (!list_empty(&pool->retired) || rchunk_grow_class(pool) >= 0 ||
 	    rchunk_trade_class(pool) >= 0)
-		queue_delayed_work(rchunk_wq, &pool->grow_work, 0);
+		queue_delayed_work(rchunk_grow_wq, &pool->grow_work, 0);
 }
 
 /* A timer, because the stuck allocation may hold the workqueue's only thread. */
@@ -156,7 +158,7 @@ static void rchunk_grow_one(struct rchunk_pool *pool, unsigned int class)
 	spin_lock_bh(&pool->lock);
 	pool->starved = err;
 	if (err && !pool->closing)
-		mod_delayed_work(rchunk_wq, &pool->grow_work, RCHUNK_GROW_RETRY);
+		mod_delayed_work(rchunk_grow_wq, &pool->grow_work, RCHUNK_GROW_RETRY);
 	rchunk_pool_advance(pool);
 	spin_unlock_bh(&pool->lock);
 }

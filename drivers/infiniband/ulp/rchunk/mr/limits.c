@@ -16,6 +16,10 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 	    !attrs->max_fast_reg_page_list_len)
 		return -EOPNOTSUPP;
 
+	/* irdma takes a page size that it lacks for 4 KiB. Some drivers report none at all. */
+	if (attrs->page_size_cap && !(attrs->page_size_cap & PAGE_SIZE))
+		return -EOPNOTSUPP;
+
 	*limits = (struct rchunk_limits){
 		.mr_pages	= min_t(u32, attrs->max_fast_reg_page_list_len, RCHUNK_MR_PAGES),
 		.max_mrs	= attrs->max_mr,

@@ -89,7 +89,10 @@ int rchunk_region_reserve(struct rchunk_pool *pool, u32 len)
 	struct rchunk_layout layout = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
 
 	layout.vmaps = rchunk_reserve_runs(0);
+
+	/* One for each direction of a call. */
 	return rchunk_layout_place(&layout, pool) ?:
+	       rchunk_cache_reserve(&pool->region_cache, layout.size) ?:
 	       rchunk_cache_reserve(&pool->region_cache, layout.size);
 }
 

@@ -139,8 +139,9 @@ u32 rchunk_credits_grant(struct rchunk_session *session)
 	if (!backed)
 		return 0;
 
+	/* @backed misses a call that has used its Receive and is not yet counted. */
 	if (link->shares_recvq)
-		after.grant = backed;
+		after.grant = max(backed, credits->grant - 1);
 	if (after.served < U32_MAX)
 		after.served++;
 	*credits = after;

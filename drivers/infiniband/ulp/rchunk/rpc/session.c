@@ -50,7 +50,7 @@ static void rchunk_session_describe(struct rchunk_session *session)
 	spin_unlock_bh(&session->conn->lock);
 }
 
-/* The reserve lets one message of the largest size through when nothing can be allocated. */
+/* When nothing can be allocated, the reserve lets a call with a payload each way through. */
 static int rchunk_session_create_pool(struct rchunk_session *session)
 {
 	const struct rchunk_params *params = &session->conn->params;

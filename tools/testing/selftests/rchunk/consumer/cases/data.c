@@ -2,6 +2,8 @@
 /*
  * One call at a time: do the bytes arrive, and in which form?
  */
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 
 #include "exchange.h"
@@ -164,7 +166,10 @@ static noinline_for_stack void exchange_in_place(struct fixture *fixture, u8 *me
 	exchange->writer.parts[1].buf = buf;
 	exchange->results[0].buf = buf;
 
-	expect(!rchunk_buf_mappable(&buf));
+	/* Some architectures, i386 among them, keep a module's data in vmalloc space. */
+	if (is_vmalloc_addr(memory) && !object_is_on_stack(memory))
+		form &= ~RCHUNK_FORM_BOUNCED;
+	expect_eq(rchunk_buf_mappable(&buf), !(form & RCHUNK_FORM_BOUNCED));
 	require(expect_eq(rchunk_call_sync(fixture->conn, &exchange->call), 0));
 	exchange->form = exchange->call.form;
 	exchange_expect_form(exchange, form);

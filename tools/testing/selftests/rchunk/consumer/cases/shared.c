@@ -352,6 +352,23 @@ static void shared_cut_short(void)
 	expect_full_capacity(hub, volley);
 }
 
+/* Connections fill the queue and leave. Traffic on the one that stays gives the room back. */
+static void shared_deserted(void)
+{
+	struct volley *volley = test_alloc(sizeof(*volley));
+	struct hub *hub = hub_start(true);
+	u32 size = hub->params.shared_receives;
+
+	while (hub->nr_spokes < size)
+		hub_connect(hub);
+	while (hub->nr_spokes > 1)
+		rchunk_close(hub->spokes[--hub->nr_spokes].conn);
+	require(await(atomic_read(&hub->open) == 1));
+
+	burst(hub, &hub->spokes[0], volley, 2 * size);
+	expect_full_capacity(hub, volley);
+}
+
 /* Report whether a connection that could share does, and make sure that it works. */
 static void shared_or_not(void)
 {
@@ -367,6 +384,7 @@ const struct test_case shared_cases[] = {
 	{ "shared_memory", shared_memory },
 	{ "shared_crowded", shared_crowded },
 	{ "shared_cut_short", shared_cut_short },
+	{ "shared_deserted", shared_deserted },
 	{ "shared_or_not", shared_or_not },
 	{}
 };
