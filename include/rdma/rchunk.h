@@ -103,8 +103,8 @@ enum rchunk_flags {
  *	peers: they share a PD, and one that overruns its credits can harm others.
  *	A connection gets its own queue if the device has no SRQs, or this is full.
  * @connect_timeout_ms: time allowed to connect or to be accepted (10 s)
- * @stall_timeout_ms: close when the peer lets the send queue stand still for
- *	this long (30 s)
+ * @stall_timeout_ms: close when the peer lets the send queue stand still, or
+ *	leaves a call that was given up unanswered, for this long (30 s)
  */
 struct rchunk_params {
 	const struct rchunk_ops *ops;
@@ -438,14 +438,20 @@ struct rchunk_note {
  *	room for @reply_max and all results. If NULL, rchunk lends the memory.
  * @nr_reply_bufs: up to %RCHUNK_MAX_PARTS
  * @flags: &enum rchunk_call_flags
+ * @timeout_ms: give the call up, as rchunk_call_cancel() does, this long after it
+ *	is submitted; up to 24 hours (never)
+ * @grace_ms: how long a call with chunks that was given up waits for its reply,
+ *	before the connection is closed to get its memory back (1 s)
  * @done: the call has ended, with 0 or: -ENOTCONN (the connection closed before
  *	it was sent), -ECONNRESET (after; it may have run), -EPROTO (ERR_CHUNK,
  *	which is also the answer to too small a @reply_max or result),
- *	-EPROTONOSUPPORT (ERR_VERS), or an error of rchunk_call_submit()
+ *	-EPROTONOSUPPORT (ERR_VERS), -ECANCELED or -ETIMEDOUT (given up), or an
+ *	error of rchunk_call_submit()
  * @reply: out: the reply message, lent and writable until rchunk_call_release().
  *	NULL if it went to @reply_bufs.
  * @reply_len: out: its length
  * @form: out: &enum rchunk_form
+ * @sent: out: it was sent, so it may have run even if it failed
  *
  * From submission until @done, the call, its arrays and all the memory that
  * they describe belong to rchunk.
@@ -458,11 +464,14 @@ struct rchunk_call {
 	const struct rchunk_buf *reply_bufs;
 	unsigned int nr_reply_bufs;
 	u32 flags;
+	u32 timeout_ms;
+	u32 grace_ms;
 	void (*done)(struct rchunk_call *call, int status);
 
 	void *reply;
 	u32 reply_len;
 	u32 form;
+	bool sent;
 
 	/* private: */
 	struct {
@@ -473,7 +482,10 @@ struct rchunk_call {
 		struct rchunk_block *block;
 		struct completion *sync;
 		__be32 xid;
+		unsigned long deadline;
 		int state;
+		int phase;
+		int given_up;
 		int status;
 		u32 unmappable;
 	} priv;
@@ -514,6 +526,22 @@ int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t
  * Return: 0, or an error of rchunk_call_submit() or &rchunk_call.done.
  */
 int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
+
+/**
+ * rchunk_call_cancel() - give up on a call; its done function still runs
+ * @conn: the connection
+ * @call: a call that has been submitted. It may have ended, but must not be freed.
+ *
+ * The call ends at once with -ECANCELED if it has not been sent or has no chunks.
+ * Otherwise the peer can reach its memory, so it ends as usual if the reply comes
+ * within its grace. If not, the connection is closed, which fails all its calls.
+ *
+ * A call that was sent keeps its credit and XID until the reply comes. If none
+ * does within &rchunk_params.stall_timeout_ms, the connection is closed.
+ *
+ * Context: Process or atomic.
+ */
+void rchunk_call_cancel(struct rchunk_conn *conn, struct rchunk_call *call);
 
 /**
  * rchunk_call_release() - give back the reply of a call that has ended
@@ -663,11 +691,13 @@ struct rchunk_auth {
  * @program: program number
  * @version: version number
  * @cred: credential to send
+ * @timeout_ms: each call's &rchunk_call.timeout_ms (none)
  */
 struct rchunk_target {
 	u32 program;
 	u32 version;
 	struct rchunk_auth cred;
+	u32 timeout_ms;
 };
 
 /**

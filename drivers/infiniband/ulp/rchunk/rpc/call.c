@@ -47,7 +47,8 @@ static int rchunk_call_check(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	u32 max_len = rchunk_max_message(&conn->params);
 
-	if (call->flags & ~RCHUNK_CALL_NOWAIT || (!call->done && !call->priv.sync))
+	if (call->flags & ~RCHUNK_CALL_NOWAIT || (!call->done && !call->priv.sync) ||
+	    max(call->timeout_ms, call->grace_ms) > RCHUNK_MAX_TIMEOUT_MS)
 		return -EINVAL;
 	return rchunk_msg_check(&call->args, max_len, &call->priv.xid, &call->priv.unmappable) ?:
 	       rchunk_call_check_results(call, max_len);
@@ -138,6 +139,18 @@ void rchunk_call_end(struct rchunk_call *call, int status)
 			   rchunk_conn_is_atomic(conn) && !(call->form & RCHUNK_FORM_BOUNCED));
 }
 
+/* The same for a call that has no chunks, under the connection's lock. */
+void rchunk_call_end_locked(struct rchunk_call *call, int status)
+{
+	call->priv.phase = RCHUNK_PHASE_NONE;
+	call->priv.status = status;
+	call->priv.note.run = rchunk_call_deliver;
+	if (call->priv.sync)
+		complete(call->priv.sync);
+	else
+		rchunk_conn_defer(call->priv.conn, &call->priv.note);
+}
+
 static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
 			     struct completion *sync, gfp_t gfp)
 {
@@ -149,11 +162,15 @@ static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
 		rchunk_conn_count(conn, RCHUNK_REFUSED);
 		return -EBUSY;
 	}
-	call->priv.conn = rchunk_conn_get(conn);
+	WRITE_ONCE(call->priv.conn, rchunk_conn_get(conn));
 	call->priv.sync = sync;
 	call->reply = NULL;
 	call->reply_len = 0;
 	call->form = 0;
+	call->sent = false;
+	call->priv.given_up = 0;
+	if (call->timeout_ms)
+		call->priv.deadline = jiffies + msecs_to_jiffies(call->timeout_ms);
 
 	err = rchunk_call_check(conn, call) ?: rchunk_requester_submit(conn, call, gfp);
 	if (unlikely(err)) {

@@ -13,6 +13,14 @@ enum rchunk_call_state {
 	RCHUNK_CALL_REPLIED,		/* until it is released */
 };
 
+/* Where a busy call is, for those who would give it up. Under the connection's lock. */
+enum rchunk_call_phase {
+	RCHUNK_PHASE_NONE,		/* not accepted yet, or ending */
+	RCHUNK_PHASE_QUEUED,
+	RCHUNK_PHASE_BUILDING,		/* whoever is sending it will notice */
+	RCHUNK_PHASE_SENT,
+};
+
 /* Bits of rchunk_call.priv.unmappable, after those for the parts. */
 #define RCHUNK_UNMAPPABLE_RESULT(i)	BIT(RCHUNK_MAX_PARTS + (i))
 #define RCHUNK_UNMAPPABLE_REPLY		RCHUNK_UNMAPPABLE_RESULT(RCHUNK_MAX_CHUNKS)
@@ -24,12 +32,14 @@ enum rchunk_call_state {
 struct rchunk_slot {
 	struct rchunk_block *block;	/* that holds this struct */
 	struct rchunk_session *session;
-	struct rchunk_call *call;
+	struct rchunk_call *call;	/* NULL once it has ended without its reply */
 	struct list_head entry;
 	struct hlist_node xid_entry;
 	__be32 xid;
 	u64 ticket;			/* of its Send */
 	struct ib_cqe invalidated;
+	bool doomed;			/* its call was given up, and... */
+	unsigned long last_chance;	/* ...the reply must come by then */
 
 	struct rchunk_plan plan;
 	unsigned int nr_reads;
@@ -50,8 +60,14 @@ static inline struct rchunk_stage *rchunk_slot_reply(struct rchunk_slot *slot)
 
 /* call.c */
 void rchunk_call_end(struct rchunk_call *call, int status);
+void rchunk_call_end_locked(struct rchunk_call *call, int status);
+
+/* expiry.c */
+void rchunk_expiry_watch(struct rchunk_session *session, struct rchunk_call *call);
+void rchunk_expiry_work(struct work_struct *work);
 
 /* requester.c */
+void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 

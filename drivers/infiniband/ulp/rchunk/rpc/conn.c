@@ -100,7 +100,14 @@ static void rchunk_conn_wake(struct rchunk_conn *conn)
 		rchunk_conn_get(conn);
 }
 
-/* Run a note here, or in turn in process context. No lock may be held. */
+/* Have a note run in turn, in process context. */
+void rchunk_conn_defer(struct rchunk_conn *conn, struct rchunk_note *note)
+{
+	list_add_tail(&note->entry, &conn->notes);
+	rchunk_conn_wake(conn);
+}
+
+/* Run a note here, or defer it. No lock may be held. */
 void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once)
 {
 	if (at_once) {
@@ -108,8 +115,7 @@ void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool
 		return;
 	}
 	spin_lock_bh(&conn->lock);
-	list_add_tail(&note->entry, &conn->notes);
-	rchunk_conn_wake(conn);
+	rchunk_conn_defer(conn, note);
 	spin_unlock_bh(&conn->lock);
 }
 

@@ -50,6 +50,7 @@ struct rchunk_conn {
 struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 				      struct rchunk_listener *listener);
 void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once);
+void rchunk_conn_defer(struct rchunk_conn *conn, struct rchunk_note *note);
 void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event);
 
 static inline bool rchunk_conn_is_atomic(const struct rchunk_conn *conn)

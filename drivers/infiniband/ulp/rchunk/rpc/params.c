@@ -8,7 +8,6 @@
 
 #define RCHUNK_ALL_FLAGS \
 	(RCHUNK_ATOMIC_CALLBACKS | RCHUNK_NO_REMOTE_INVALIDATE | RCHUNK_MIXED_CHUNKS)
-#define RCHUNK_MAX_TIMEOUT_MS	(24 * 3600 * MSEC_PER_SEC)
 
 #define RCHUNK_RANGE(field, ...) { #field, offsetof(struct rchunk_params, field), __VA_ARGS__ }
 

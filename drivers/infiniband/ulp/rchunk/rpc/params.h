@@ -5,6 +5,8 @@
 #include <linux/sizes.h>
 #include <rdma/rchunk.h>
 
+#define RCHUNK_MAX_TIMEOUT_MS	(24 * 3600 * 1000)
+
 int rchunk_params_resolve(struct rchunk_params *to, const struct rchunk_params *from,
 			  const struct sockaddr *addr);
 

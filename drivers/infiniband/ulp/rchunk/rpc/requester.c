@@ -24,7 +24,7 @@ static struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session,
 	return NULL;
 }
 
-static void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call)
+void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	lockdep_assert_held(&conn->lock);
 
@@ -77,6 +77,8 @@ static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send 
 
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
+	if (call->priv.given_up)
+		return call->priv.given_up;
 	if (rchunk_requester_find(session, slot->xid))
 		return -EEXIST;
 	if (!rchunk_credits_refill(session))
@@ -84,10 +86,13 @@ static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send 
 
 	rchunk_call_dequeue(conn, call);
 	conn->nr_slots++;
+	call->priv.phase = RCHUNK_PHASE_SENT;
 	call->priv.slot = slot;
+	call->sent = true;
 	call->form = rchunk_slot_form(slot);
 	list_add_tail(&slot->entry, &session->requester.slots);
 	hash_add(session->requester.by_xid, &slot->xid_entry, be32_to_cpu(slot->xid));
+	rchunk_expiry_watch(session, call);
 
 	credits = rchunk_credits_ask(session);
 	trace_rchunk_call(conn->id, slot->xid, call->form, len, credits);
@@ -141,7 +146,7 @@ static int rchunk_requester_build(struct rchunk_session *session, struct rchunk_
 	return err;
 }
 
-/* Take a credit and send a call, dropping the lock meanwhile. On error it is untouched. */
+/* Take a credit and send a call, dropping the lock meanwhile. On error it is unsent. */
 static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_call *call,
 				 struct rchunk_waiter *waiter, gfp_t gfp)
 	__must_hold(&session->conn->lock)
@@ -150,6 +155,7 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 	u32 receives;
 	int err;
 
+	call->priv.phase = RCHUNK_PHASE_BUILDING;
 	session->credits.calls++;
 	receives = rchunk_credits_receives(&session->credits);
 	rchunk_session_enter(session);
@@ -160,18 +166,28 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 
 	spin_lock_bh(&conn->lock);
 	rchunk_session_leave(session);
-	if (err)
-		session->credits.calls--;
-	return err;
+	if (!err)
+		return 0;
+	session->credits.calls--;
+	call->priv.phase = RCHUNK_PHASE_NONE;
+	return call->priv.given_up ?: err;
+}
+
+static void rchunk_call_enqueue(struct rchunk_session *session, struct rchunk_call *call,
+				struct list_head *after)
+{
+	list_add(&call->priv.note.entry, after);
+	session->conn->nr_queued++;
+	call->priv.phase = RCHUNK_PHASE_QUEUED;
+	rchunk_expiry_watch(session, call);
 }
 
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp)
 {
-	struct list_head *entry = &call->priv.note.entry;
 	struct rchunk_session *session;
 	int err = 0;
 
-	INIT_LIST_HEAD(entry);
+	INIT_LIST_HEAD(&call->priv.note.entry);
 
 	spin_lock_bh(&conn->lock);
 	session = conn->session;
@@ -180,8 +196,7 @@ int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, 
 	} else if (!conn->nr_queued && rchunk_credits_available(&session->credits)) {
 		err = rchunk_requester_send(session, call, NULL, gfp);
 		if (rchunk_is_shortage(err)) {
-			list_add(entry, &conn->queue);
-			conn->nr_queued++;
+			rchunk_call_enqueue(session, call, &conn->queue);
 			err = 0;
 		}
 		rchunk_requester_wake(session);
@@ -189,8 +204,7 @@ int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, 
 		conn->wants_space = true;
 		err = -EAGAIN;
 	} else {
-		list_add_tail(entry, &conn->queue);
-		conn->nr_queued++;
+		rchunk_call_enqueue(session, call, conn->queue.prev);
 	}
 	spin_unlock_bh(&conn->lock);
 	return err;
@@ -212,8 +226,10 @@ void rchunk_requester_resume(struct rchunk_session *session)
 
 		/* Memory comes back as other calls end. With no others, none would. */
 		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
-		if (err == -EAGAIN || (err == -ENOMEM && !alone))
+		if (err == -EAGAIN || (err == -ENOMEM && !alone)) {
+			call->priv.phase = RCHUNK_PHASE_QUEUED;
 			break;
+		}
 		if (!err)
 			continue;
 
@@ -241,7 +257,10 @@ static void rchunk_requester_finish(struct rchunk_slot *slot)
 	list_del(&slot->entry);
 	spin_unlock(&session->conn->lock);
 
-	rchunk_call_end(slot->call, slot->call->priv.status);
+	if (slot->call)
+		rchunk_call_end(slot->call, slot->call->priv.status);
+	else
+		rchunk_requester_forget(session->conn, slot);
 }
 
 /* Free the slot of a call that has ended, which may be what the next one waits for. */
@@ -344,6 +363,8 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 	if (recv->invalidated && !rchunk_slot_claim_key(slot, recv->invalidated_key))
 		return ERR_PTR(-EBADMSG);
 
+	if (slot->call)
+		slot->call->priv.phase = RCHUNK_PHASE_NONE;
 	hash_del(&slot->xid_entry);
 	rchunk_credits_replied(session, header->credits);
 	rchunk_requester_wake(session);
@@ -363,7 +384,10 @@ int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk
 	spin_unlock(&session->conn->lock);
 	if (IS_ERR(slot))
 		return PTR_ERR(slot);
-	rchunk_slot_record(slot, header, recv);
+	if (slot->call)
+		rchunk_slot_record(slot, header, recv);
+	else
+		rchunk_recv_put(recv);
 
 	for (i = 0; i < slot->nr_stages; i++)
 		if (slot->stages[i].region)
@@ -375,6 +399,22 @@ int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk
 		rchunk_requester_finish(slot);
 	}
 	return 0;
+}
+
+static void rchunk_slot_abort(struct rchunk_slot *slot)
+{
+	bool replied = hlist_unhashed(&slot->xid_entry);
+	struct rchunk_call *call = slot->call;
+
+	hash_del(&slot->xid_entry);
+	list_del(&slot->entry);
+	rchunk_stages_revoke(slot->stages, slot->nr_stages);
+	if (!call) {
+		rchunk_requester_forget(slot->session->conn, slot);
+		return;
+	}
+	call->priv.phase = RCHUNK_PHASE_NONE;
+	rchunk_call_end(call, replied ? call->priv.status : call->priv.given_up ?: -ECONNRESET);
 }
 
 /* After the fence. Nothing else looks at the slots or takes from the queue any more. */
@@ -393,16 +433,11 @@ void rchunk_requester_abort(struct rchunk_session *session)
 	session->credits.calls = 0;
 	spin_unlock_bh(&conn->lock);
 
-	list_for_each_entry_safe(slot, next_slot, &session->requester.slots, entry) {
-		bool replied = hlist_unhashed(&slot->xid_entry);
-
-		hash_del(&slot->xid_entry);
-		list_del(&slot->entry);
-		rchunk_stages_revoke(slot->stages, slot->nr_stages);
-		rchunk_call_end(slot->call, replied ? slot->call->priv.status : -ECONNRESET);
-	}
+	list_for_each_entry_safe(slot, next_slot, &session->requester.slots, entry)
+		rchunk_slot_abort(slot);
 	list_for_each_entry_safe(call, next_call, &unsent, priv.note.entry) {
 		list_del(&call->priv.note.entry);
+		call->priv.phase = RCHUNK_PHASE_NONE;
 		rchunk_call_end(call, -ENOTCONN);
 	}
 }
@@ -416,6 +451,7 @@ void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
 	hash_init(requester->by_xid);
+	INIT_DELAYED_WORK(&requester->timer, rchunk_expiry_work);
 	requester->waiter.wake = rchunk_requester_has_mrs;
 }
 

@@ -171,6 +171,7 @@ static void rchunk_session_fenced(struct rchunk_link *link)
 
 	/* The worker may be calling back. Afterwards, waiters can kick it until they leave. */
 	flush_work(&session->work);
+	cancel_delayed_work_sync(&session->requester.timer);
 	rchunk_requester_abort(session);
 	rchunk_responder_abort(session);
 	cancel_work_sync(&session->work);

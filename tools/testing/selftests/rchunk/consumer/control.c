@@ -20,9 +20,9 @@
 #include "test.h"
 
 static const struct test_case *const tables[] = {
-	iova_cases, keys_cases, vectors_cases,
-	bench_cases, connect_cases, counts_cases, data_cases, flow_cases, load_cases,
-	misuse_cases, nfs_cases, onc_cases, shared_cases, teardown_cases,
+	bench_cases, connect_cases, counts_cases, data_cases, expiry_cases, flow_cases, iova_cases,
+	keys_cases, load_cases, misuse_cases, nfs_cases, onc_cases, shared_cases, teardown_cases,
+	vectors_cases,
 };
 
 static DEFINE_MUTEX(control_lock);

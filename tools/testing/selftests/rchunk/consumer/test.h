@@ -18,10 +18,9 @@ struct test_case {
 };
 
 /* Each table ends with an empty entry. */
-extern const struct test_case iova_cases[], keys_cases[], vectors_cases[];
 extern const struct test_case bench_cases[], connect_cases[], counts_cases[], data_cases[],
-	flow_cases[], load_cases[], misuse_cases[], nfs_cases[], onc_cases[], shared_cases[],
-	teardown_cases[];
+	expiry_cases[], flow_cases[], iova_cases[], keys_cases[], load_cases[], misuse_cases[],
+	nfs_cases[], onc_cases[], shared_cases[], teardown_cases[], vectors_cases[];
 
 /*
  * These work in any context, and the case goes on after a failure. A check
