@@ -477,6 +477,7 @@ struct rchunk_call {
 	struct {
 		struct rchunk_note note;
 		struct rchunk_conn *conn;
+		struct rchunk_conn *owner;
 		struct rchunk_slot *slot;
 		struct rchunk_recv *recv;
 		struct rchunk_block *block;

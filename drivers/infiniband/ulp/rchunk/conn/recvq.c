@@ -300,20 +300,24 @@ bool rchunk_recvq_join(struct rchunk_recvq *recvq, struct rchunk_link *link)
 	return joined;
 }
 
-/* After the link's fence. */
+/*
+ * After the link's fence. If it did not drain, whatever it had reserved may have
+ * gone with its QP. Only where buffers are taken in order does that come right.
+ */
 void rchunk_recvq_leave(struct rchunk_link *link)
 {
+	const struct rchunk_recvq_member *member = &link->member;
 	struct rchunk_recvq *recvq = link->recvq;
-	bool suspect = recvq->loses_buffers && link->member.reserved;
-
-	/* Whatever it had reserved may have gone with its QP, so that is never lent again. */
-	if (!link->member.drained && link->member.reserved)
-		return;
+	u32 kept;
 
 	spin_lock_bh(&recvq->lock);
-	recvq->nr_reserved -= link->member.reserved - suspect;
-	recvq->nr_shares -= link->member.share - suspect;
-	recvq->links_left += suspect;
+	kept = min(member->reserved, member->drained ? (u32)recvq->loses_buffers : member->share);
+	recvq->nr_reserved -= member->reserved - kept;
+	recvq->nr_shares -= member->share - kept;
+	if (recvq->loses_buffers)
+		recvq->links_left += kept;
+	else if (kept)
+		rchunk_link_warn(link, "did not drain; the shared queue loses %u entries", kept);
 	spin_unlock_bh(&recvq->lock);
 }
 

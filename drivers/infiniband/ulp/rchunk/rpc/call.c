@@ -142,7 +142,7 @@ void rchunk_call_end(struct rchunk_call *call, int status)
 /* The same for a call that has no chunks, under the connection's lock. */
 void rchunk_call_end_locked(struct rchunk_call *call, int status)
 {
-	call->priv.phase = RCHUNK_PHASE_NONE;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
 	call->priv.status = status;
 	call->priv.note.run = rchunk_call_deliver;
 	if (call->priv.sync)
@@ -162,7 +162,7 @@ static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
 		rchunk_conn_count(conn, RCHUNK_REFUSED);
 		return -EBUSY;
 	}
-	WRITE_ONCE(call->priv.conn, rchunk_conn_get(conn));
+	call->priv.conn = rchunk_conn_get(conn);
 	call->priv.sync = sync;
 	call->reply = NULL;
 	call->reply_len = 0;

@@ -21,6 +21,13 @@ enum rchunk_call_phase {
 	RCHUNK_PHASE_SENT,
 };
 
+/* The owner says whose lock that is, since a call that has ended may go to another. */
+static inline void rchunk_call_set_phase(struct rchunk_call *call, enum rchunk_call_phase phase)
+{
+	call->priv.phase = phase;
+	WRITE_ONCE(call->priv.owner, phase == RCHUNK_PHASE_NONE ? NULL : call->priv.conn);
+}
+
 /* Bits of rchunk_call.priv.unmappable, after those for the parts. */
 #define RCHUNK_UNMAPPABLE_RESULT(i)	BIT(RCHUNK_MAX_PARTS + (i))
 #define RCHUNK_UNMAPPABLE_REPLY		RCHUNK_UNMAPPABLE_RESULT(RCHUNK_MAX_CHUNKS)

@@ -48,7 +48,7 @@ static void rchunk_call_give_up(struct rchunk_session *session, struct rchunk_ca
 {
 	struct rchunk_slot *slot = call->priv.slot;
 
-	if (call->priv.phase == RCHUNK_PHASE_NONE || call->priv.given_up)
+	if (call->priv.given_up)
 		return;
 	call->priv.given_up = reason;
 
@@ -73,7 +73,7 @@ void rchunk_call_cancel(struct rchunk_conn *conn, struct rchunk_call *call)
 	spin_lock_bh(&conn->lock);
 	/* If the session is closing, the fence is about to end the call anyway. */
 	if (conn->session && rchunk_session_is_open(conn->session) &&
-	    READ_ONCE(call->priv.conn) == conn)
+	    READ_ONCE(call->priv.owner) == conn)
 		rchunk_call_give_up(conn->session, call, -ECANCELED);
 	spin_unlock_bh(&conn->lock);
 }

@@ -86,7 +86,7 @@ static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send 
 
 	rchunk_call_dequeue(conn, call);
 	conn->nr_slots++;
-	call->priv.phase = RCHUNK_PHASE_SENT;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_SENT);
 	call->priv.slot = slot;
 	call->sent = true;
 	call->form = rchunk_slot_form(slot);
@@ -155,7 +155,7 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 	u32 receives;
 	int err;
 
-	call->priv.phase = RCHUNK_PHASE_BUILDING;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_BUILDING);
 	session->credits.calls++;
 	receives = rchunk_credits_receives(&session->credits);
 	rchunk_session_enter(session);
@@ -169,7 +169,7 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 	if (!err)
 		return 0;
 	session->credits.calls--;
-	call->priv.phase = RCHUNK_PHASE_NONE;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
 	return call->priv.given_up ?: err;
 }
 
@@ -178,7 +178,7 @@ static void rchunk_call_enqueue(struct rchunk_session *session, struct rchunk_ca
 {
 	list_add(&call->priv.note.entry, after);
 	session->conn->nr_queued++;
-	call->priv.phase = RCHUNK_PHASE_QUEUED;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
 	rchunk_expiry_watch(session, call);
 }
 
@@ -197,6 +197,10 @@ int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, 
 		err = rchunk_requester_send(session, call, NULL, gfp);
 		if (rchunk_is_shortage(err)) {
 			rchunk_call_enqueue(session, call, &conn->queue);
+			err = 0;
+		} else if (err && call->priv.given_up) {
+			/* Whoever cancelled it expects its done function. */
+			rchunk_call_end_locked(call, err);
 			err = 0;
 		}
 		rchunk_requester_wake(session);
@@ -227,7 +231,7 @@ void rchunk_requester_resume(struct rchunk_session *session)
 		/* Memory comes back as other calls end. With no others, none would. */
 		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
 		if (err == -EAGAIN || (err == -ENOMEM && !alone)) {
-			call->priv.phase = RCHUNK_PHASE_QUEUED;
+			rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
 			break;
 		}
 		if (!err)
@@ -364,7 +368,7 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 		return ERR_PTR(-EBADMSG);
 
 	if (slot->call)
-		slot->call->priv.phase = RCHUNK_PHASE_NONE;
+		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
 	hash_del(&slot->xid_entry);
 	rchunk_credits_replied(session, header->credits);
 	rchunk_requester_wake(session);
@@ -413,7 +417,7 @@ static void rchunk_slot_abort(struct rchunk_slot *slot)
 		rchunk_requester_forget(slot->session->conn, slot);
 		return;
 	}
-	call->priv.phase = RCHUNK_PHASE_NONE;
+	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
 	rchunk_call_end(call, replied ? call->priv.status : call->priv.given_up ?: -ECONNRESET);
 }
 
@@ -437,7 +441,7 @@ void rchunk_requester_abort(struct rchunk_session *session)
 		rchunk_slot_abort(slot);
 	list_for_each_entry_safe(call, next_call, &unsent, priv.note.entry) {
 		list_del(&call->priv.note.entry);
-		call->priv.phase = RCHUNK_PHASE_NONE;
+		rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
 		rchunk_call_end(call, -ENOTCONN);
 	}
 }

@@ -106,6 +106,12 @@ static void give_up_for_good(void)
 	struct exchange *exchange = held_exchange(fixture);
 	int error;
 
+	/* With MRs in the pool, the next call is sent before any deadline is looked at. */
+	service_release(fixture->service);
+	require(expect_eq(exchange_run(exchange), 0));
+	require(fixture_settle(fixture));
+	service_hold(fixture->service, HOLD_ARRIVED);
+
 	fixture->service->may_fail = true;
 	error = start_and_give_up(exchange, true);
 	expect_eq(exchange_wait(exchange), error);
