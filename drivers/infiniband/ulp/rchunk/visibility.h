@@ -8,7 +8,7 @@
 #if IS_ENABLED(CONFIG_RCHUNK_KUNIT_TEST)
 #define EXPORT_SYMBOL_FOR_TESTS(symbol)	EXPORT_SYMBOL_GPL(symbol)
 #else
-#define EXPORT_SYMBOL_FOR_TESTS(symbol)	static_assert(sizeof(&(symbol)))
+#define EXPORT_SYMBOL_FOR_TESTS(symbol)	static_assert(sizeof(typeof(symbol) *))
 #endif
 
 #endif /* _RCHUNK_VISIBILITY_H */
