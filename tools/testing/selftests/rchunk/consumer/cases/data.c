@@ -26,6 +26,13 @@ static void transfer(void)
 		if (!shape.simple)
 			note("xid=0x%08x", be32_to_cpu(exchange->xid));
 	}
+
+	/*
+	 * A close can overtake the completion of the last reply, which then fails though
+	 * it was delivered. A remote service cannot be watched, but answers in order.
+	 */
+	if (!fixture->service)
+		expect_eq(exchange_run(exchange_create(fixture, NULL)), 0);
 }
 
 /* A call of this shape must fail with "error", and cost the connection nothing. */
