@@ -37,6 +37,10 @@ struct rchunk_server;
 
 /**
  * enum rchunk_event - news of a connection
+ * @RCHUNK_EVENT_DISCONNECTED: with %RCHUNK_RECONNECT: the connection was lost,
+ *	and each call that is not to be repeated has ended
+ * @RCHUNK_EVENT_RECONNECTED: it is back, perhaps with other thresholds. These two
+ *	alternate; a connection that came and went at once may go unreported.
  * @RCHUNK_EVENT_CREDITS: &rchunk_conn_info.credits has changed
  * @RCHUNK_EVENT_SPACE: a call refused with -EAGAIN is worth submitting again
  * @RCHUNK_EVENT_CLOSED: every call, pull and reply has completed, and no
@@ -45,6 +49,8 @@ struct rchunk_server;
  * Ignore events that you do not know.
  */
 enum rchunk_event {
+	RCHUNK_EVENT_DISCONNECTED,
+	RCHUNK_EVENT_RECONNECTED,
 	RCHUNK_EVENT_CREDITS,
 	RCHUNK_EVENT_SPACE,
 	RCHUNK_EVENT_CLOSED,
@@ -56,7 +62,8 @@ enum rchunk_event {
  *	in process context. The connection is the listener's, and is valid until
  *	%RCHUNK_EVENT_CLOSED unless rchunk_conn_get() holds it. Optional.
  * @request: a call has arrived, and is the consumer's until
- *	rchunk_request_put(). A listener needs this.
+ *	rchunk_request_put(). A listener needs this, and so does a connection that
+ *	has &rchunk_params.reverse_credits.
  * @event: always in process context. Optional.
  */
 struct rchunk_ops {
@@ -71,23 +78,29 @@ struct rchunk_ops {
  * @RCHUNK_NO_REMOTE_INVALIDATE: neither offer nor use Send With Invalidate
  * @RCHUNK_MIXED_CHUNKS: keep payloads in chunks of their own beside a Long Call
  *	or a Reply chunk. RFC 8166 allows it, but Linux's knfsd mishandles it.
+ * @RCHUNK_RECONNECT: for rchunk_connect(): once that has succeeded, connect again
+ *	after any loss, until rchunk_disconnect() or rchunk_close()
  */
 enum rchunk_flags {
 	RCHUNK_ATOMIC_CALLBACKS		= 1 << 0,
 	RCHUNK_NO_REMOTE_INVALIDATE	= 1 << 1,
 	RCHUNK_MIXED_CHUNKS		= 1 << 2,
+	RCHUNK_RECONNECT		= 1 << 3,
 };
 
 /**
  * struct rchunk_params - how to connect or listen; zero selects a default
  * @ops: callbacks; must outlive the connection or listener
  * @context: the first value of rchunk_conn_context()
- * @net: network namespace (the initial one, which is the only one that siw can use)
+ * @net: network namespace, held until the connection has closed or the listener
+ *	has stopped (the initial one)
  * @source: local address to connect from (chosen by route)
  * @flags: &enum rchunk_flags
  * @tos: IP type of service (the system's)
  * @inline_size: inline threshold to offer: whole KiB, 1 to 64 (8 KiB)
  * @credits: most calls in flight, up to 1,024 (128)
+ * @reverse_credits: most calls in flight from the listening end (RFC 8167), up
+ *	to 1,024 (none). Both ends must set it. See rchunk_conn_enable_reverse().
  * @max_payload: longest message, not counting its first 1 KiB; up to 64 MiB
  *	(4 MiB + 8 KiB)
  * @max_segments: most segments to send in a chunk, up to 272 (16). Memory that
@@ -104,7 +117,17 @@ enum rchunk_flags {
  *	A connection gets its own queue if the device has no SRQs, or this is full.
  * @connect_timeout_ms: time allowed to connect or to be accepted (10 s)
  * @stall_timeout_ms: close when the peer lets the send queue stand still, or
- *	leaves a call that was given up unanswered, for this long (30 s)
+ *	leaves a probe or a call that was given up unanswered, for this long (30 s)
+ * @probe_ms: probe a peer that has been silent for this long, or up to twice as
+ *	long (never). The listening end sends an empty RDMA Read. The connecting end
+ *	calls procedure 0, for which it keeps a credit and draws an XID from
+ *	rchunk_conn_next_xid(). Any reply will do.
+ * @probe_program: the RPC program of that call (0)
+ * @probe_version: and its version (0)
+ * @reconnect_ms: the first wait before reconnecting (100 ms). It doubles with each
+ *	failure, and a random share of up to half is taken off.
+ * @reconnect_max_ms: the longest that it gets (5 s)
+ * @max_sends: times that a %RCHUNK_CALL_REPEATABLE call is sent, up to 1,000 (5)
  */
 struct rchunk_params {
 	const struct rchunk_ops *ops;
@@ -115,6 +138,7 @@ struct rchunk_params {
 	u8 tos;
 	u32 inline_size;
 	u32 credits;
+	u32 reverse_credits;
 	u32 max_payload;
 	u32 max_segments;
 	u32 max_mrs;
@@ -126,6 +150,12 @@ struct rchunk_params {
 	u32 shared_receives;
 	u32 connect_timeout_ms;
 	u32 stall_timeout_ms;
+	u32 probe_ms;
+	u32 probe_program;
+	u32 probe_version;
+	u32 reconnect_ms;
+	u32 reconnect_max_ms;
+	u32 max_sends;
 };
 
 /**
@@ -141,7 +171,7 @@ struct rchunk_params {
 struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params);
 
 /**
- * rchunk_disconnect() - start to close a connection, failing what is under way
+ * rchunk_disconnect() - start to close a connection for good, failing what is under way
  * @conn: the connection
  *
  * Context: Process or atomic.
@@ -192,12 +222,26 @@ void *rchunk_conn_context(const struct rchunk_conn *conn);
 void rchunk_conn_set_context(struct rchunk_conn *conn, void *context);
 
 /**
+ * rchunk_conn_enable_reverse() - let the listening end of a connection make calls
+ * @conn: an accepted connection, whose peer has said that it will serve them
+ *
+ * Such calls and their replies must fit the inline thresholds.
+ *
+ * Context: Process or atomic; not from &rchunk_ops.accept.
+ * Return: 0, also if they were enabled; -EINVAL (not an accepted connection, or no
+ * &rchunk_params.reverse_credits), -ENOTCONN, or -ENOBUFS (the shared receive
+ * queue is full).
+ */
+int rchunk_conn_enable_reverse(struct rchunk_conn *conn);
+
+/**
  * struct rchunk_conn_info - a connection as it stands
  * @id: its name under /sys/kernel/rchunk/connections/
  * @connected: it can carry calls
  * @error: why it closed, or 0: -ESHUTDOWN (this end asked), -ECONNRESET (the
  *	peer or the link), -ENODEV (device removed), -ETIMEDOUT (the peer
- *	stalled), -EPROTO (the peer broke the protocol) or a local error
+ *	stalled), -EPROTO (the peer broke the protocol) or a local error. While it
+ *	is reconnecting: why it was lost, or why the last attempt failed.
  * @device: the RDMA device's name
  * @local: this end's address
  * @peer: the other end's address
@@ -251,6 +295,8 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_CALLS_LONG: Long Calls
  * @RCHUNK_CALLS_REPLY_CHUNK: those that offered a Reply chunk
  * @RCHUNK_CALLS_FAILED: accepted calls that ended with an error
+ * @RCHUNK_CALLS_REPEATED: times that a call was sent again after a reconnect
+ * @RCHUNK_CREDIT_WAITS: calls that had to queue, or were refused with -EAGAIN
  * @RCHUNK_REQUESTS_RECEIVED: calls from the peer that had a sound header
  * @RCHUNK_REPLIES: replies sent
  * @RCHUNK_REPLIES_LONG: those that used a Reply chunk
@@ -267,11 +313,19 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_ALLOCATIONS: allocations since the connection was made; its pool
  *	counts its own
  * @RCHUNK_REFUSED: calls, pulls and replies refused as too large or invalid
+ * @RCHUNK_REFUSED_TOO_LARGE: those that were too large
  * @RCHUNK_DROPS_SHORT: messages too short for a header
  * @RCHUNK_DROPS_VERSION: messages of another protocol version
- * @RCHUNK_DROPS_HEADER: messages with a faulty header or past a limit
- * @RCHUNK_DROPS_UNEXPECTED: replies to no call, calls to no service, and
- *	messages beyond the credits on a shared receive queue
+ * @RCHUNK_DROPS_HEADER: messages with a faulty header
+ * @RCHUNK_DROPS_CHUNKS: messages with too many chunks; for a reverse call, any
+ * @RCHUNK_DROPS_SEGMENTS: messages with too many segments in a chunk
+ * @RCHUNK_DROPS_TOO_LARGE: calls longer than &rchunk_params.max_payload allows
+ * @RCHUNK_DROPS_UNEXPECTED: replies to no call, and calls to no service or to one
+ *	that is stopping
+ * @RCHUNK_OVERRUNS: messages beyond the peer's credits
+ * @RCHUNK_STALLS: connections closed because the peer let a time limit pass
+ * @RCHUNK_PROBES: probes sent
+ * @RCHUNK_RECONNECTS: times that the connection was made again
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {
@@ -282,6 +336,8 @@ enum rchunk_counter {
 	RCHUNK_CALLS_LONG,
 	RCHUNK_CALLS_REPLY_CHUNK,
 	RCHUNK_CALLS_FAILED,
+	RCHUNK_CALLS_REPEATED,
+	RCHUNK_CREDIT_WAITS,
 	RCHUNK_REQUESTS_RECEIVED,
 	RCHUNK_REPLIES,
 	RCHUNK_REPLIES_LONG,
@@ -297,10 +353,18 @@ enum rchunk_counter {
 	RCHUNK_FETCH_WAITS,
 	RCHUNK_ALLOCATIONS,
 	RCHUNK_REFUSED,
+	RCHUNK_REFUSED_TOO_LARGE,
 	RCHUNK_DROPS_SHORT,
 	RCHUNK_DROPS_VERSION,
 	RCHUNK_DROPS_HEADER,
+	RCHUNK_DROPS_CHUNKS,
+	RCHUNK_DROPS_SEGMENTS,
+	RCHUNK_DROPS_TOO_LARGE,
 	RCHUNK_DROPS_UNEXPECTED,
+	RCHUNK_OVERRUNS,
+	RCHUNK_STALLS,
+	RCHUNK_PROBES,
+	RCHUNK_RECONNECTS,
 	RCHUNK_NR_COUNTERS
 };
 
@@ -325,6 +389,19 @@ u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter);
  */
 struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 				      const struct rchunk_params *params);
+
+/**
+ * rchunk_listener_drain() - stop listening, and let accepted requests finish
+ * @listener: the listener; rchunk_unlisten() must still follow
+ * @timeout_ms: how long to wait
+ *
+ * Calls that arrive from now on are dropped. Each connection closes once its
+ * requests have been answered or put, and the peer has the replies.
+ *
+ * Context: Process; sleeps. Not from a callback.
+ * Return: 0 if every connection has closed, or -ETIMEDOUT.
+ */
+int rchunk_listener_drain(struct rchunk_listener *listener, u32 timeout_ms);
 
 /**
  * rchunk_unlisten() - stop listening and close every accepted connection
@@ -417,9 +494,13 @@ enum rchunk_form {
  * enum rchunk_call_flags - options of a call
  * @RCHUNK_CALL_NOWAIT: refuse the call with -EAGAIN where it would queue for a
  *	credit or behind other calls. %RCHUNK_EVENT_SPACE follows.
+ * @RCHUNK_CALL_REPEATABLE: it is safe to run twice. With %RCHUNK_RECONNECT it
+ *	waits out a lost connection, and is sent again with the same XID. Other
+ *	calls end, or are refused, while there is no connection.
  */
 enum rchunk_call_flags {
 	RCHUNK_CALL_NOWAIT	= 1 << 0,
+	RCHUNK_CALL_REPEATABLE	= 1 << 1,
 };
 
 /* A callback that is due. Private to rchunk. */
@@ -445,8 +526,9 @@ struct rchunk_note {
  * @done: the call has ended, with 0 or: -ENOTCONN (the connection closed before
  *	it was sent), -ECONNRESET (after; it may have run), -EPROTO (ERR_CHUNK,
  *	which is also the answer to too small a @reply_max or result),
- *	-EPROTONOSUPPORT (ERR_VERS), -ECANCELED or -ETIMEDOUT (given up), or an
- *	error of rchunk_call_submit()
+ *	-EPROTONOSUPPORT (ERR_VERS), -ECANCELED or -ETIMEDOUT (given up),
+ *	-ECONNABORTED (it was sent &rchunk_params.max_sends times, and each time the
+ *	connection was lost), or an error of rchunk_call_submit()
  * @reply: out: the reply message, lent and writable until rchunk_call_release().
  *	NULL if it went to @reply_bufs.
  * @reply_len: out: its length
@@ -489,6 +571,7 @@ struct rchunk_call {
 		int given_up;
 		int status;
 		u32 unmappable;
+		u32 sends;
 	} priv;
 };
 
@@ -513,8 +596,8 @@ __be32 rchunk_conn_next_xid(struct rchunk_conn *conn);
  * Context: Process, or atomic if @gfp allows.
  * Return: 0, and @call->done will run, perhaps already on another CPU. Or the
  * call is refused and it will not: -ENOTCONN, -EMSGSIZE, -EINVAL, -EBUSY (@call
- * is in use), -EEXIST (its XID is), -EAGAIN (%RCHUNK_CALL_NOWAIT), -ENOMEM, or
- * -EIO (mapping or registration failed).
+ * is in use), -EEXIST (its XID is), -EAGAIN (%RCHUNK_CALL_NOWAIT), -EPERM (reverse
+ * calls are not enabled), -ENOMEM, or -EIO (mapping or registration failed).
  */
 int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 
@@ -535,10 +618,10 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
  *
  * The call ends at once with -ECANCELED if it has not been sent or has no chunks.
  * Otherwise the peer can reach its memory, so it ends as usual if the reply comes
- * within its grace. If not, the connection is closed, which fails all its calls.
+ * within its grace. If not, the connection is fenced, as if it had been lost.
  *
  * A call that was sent keeps its credit and XID until the reply comes. If none
- * does within &rchunk_params.stall_timeout_ms, the connection is closed.
+ * does within &rchunk_params.stall_timeout_ms, the connection is fenced.
  *
  * Context: Process or atomic.
  */
@@ -730,6 +813,14 @@ void rchunk_rpc_expect(struct rchunk_rpc *rpc, u32 len);
  * Context: Process.
  */
 void rchunk_rpc_expect_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
+
+/**
+ * rchunk_rpc_repeatable() - mark the call as %RCHUNK_CALL_REPEATABLE
+ * @rpc: a client's exchange
+ *
+ * Context: Process.
+ */
+void rchunk_rpc_repeatable(struct rchunk_rpc *rpc);
 
 /**
  * rchunk_rpc_call() - send the call, wait for the reply and check its header
@@ -969,13 +1060,13 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 				   const struct rchunk_params *params);
 
 /**
- * rchunk_server_listener() - a server's listener, for rchunk_listener_address()
+ * rchunk_server_listener() - a server's listener, for its address or to drain it
  * @server: the server
  *
  * Context: Any.
  * Return: the listener.
  */
-const struct rchunk_listener *rchunk_server_listener(const struct rchunk_server *server);
+struct rchunk_listener *rchunk_server_listener(const struct rchunk_server *server);
 
 /**
  * rchunk_server_stop() - close a server's connections and wait for its handlers

@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "fault.h"
 #include "workqueues.h"
 
 #define RCHUNK_CACHE_PERIOD	(5 * HZ)
@@ -48,11 +49,12 @@ static struct list_head *rchunk_idle_list(struct rchunk_cache *cache, size_t siz
 
 static struct rchunk_block *rchunk_block_alloc(struct rchunk_cache *cache, size_t size, gfp_t gfp)
 {
-	struct rchunk_block *block = kzalloc(sizeof(*block), gfp | __GFP_NOWARN);
+	struct rchunk_block *block;
 
+	block = rchunk_fallible(kzalloc(sizeof(*block), gfp | __GFP_NOWARN), NULL);
 	if (!block)
 		return NULL;
-	block->data = kvzalloc(size, gfp | __GFP_NOWARN);
+	block->data = rchunk_fallible(kvzalloc(size, gfp | __GFP_NOWARN), NULL);
 	if (!block->data) {
 		kfree(block);
 		return NULL;

@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
+#include "fault.h"
 #include "sysfs.h"
 
 struct rchunk_dir {
@@ -62,7 +63,7 @@ struct kobject *rchunk_sysfs_class(enum rchunk_sysfs_class class)
 struct kobject *rchunk_sysfs_add(struct kobject *parent, const struct rchunk_attr *attrs,
 				 void *owner, const char *fmt, ...)
 {
-	struct rchunk_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
+	struct rchunk_dir *dir = rchunk_fallible(kzalloc(sizeof(*dir), GFP_KERNEL), NULL);
 	char name[16];
 	va_list args;
 	int err;

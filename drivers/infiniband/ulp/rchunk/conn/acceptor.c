@@ -5,9 +5,12 @@
  * the address is back on an RDMA device.
  */
 
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
 #include <net/net_namespace.h>
 
 #include "conn/acceptor.h"
+#include "fault.h"
 #include "workqueues.h"
 
 #define RCHUNK_REBIND_INTERVAL	HZ
@@ -29,6 +32,50 @@ static int rchunk_acceptor_event(struct rdma_cm_id *id, struct rdma_cm_event *ev
 	}
 }
 
+/* rdma_cm reports a move only within a bond, so watch for the address turning up anywhere. */
+static int rchunk_acceptor_inet_event(struct notifier_block *block, unsigned long event, void *ptr)
+{
+	struct rchunk_acceptor *acceptor = container_of(block, typeof(*acceptor), inet_notifier);
+	const struct sockaddr_in *addr = (struct sockaddr_in *)&acceptor->addr;
+	const struct in_ifaddr *ifa = ptr;
+
+	if (event == NETDEV_UP && ifa->ifa_local == addr->sin_addr.s_addr &&
+	    net_eq(dev_net(ifa->ifa_dev->dev), acceptor->net))
+		mod_delayed_work(rchunk_link_wq, &acceptor->rebind, 0);
+	return NOTIFY_DONE;
+}
+
+static int rchunk_acceptor_inet6_event(struct notifier_block *block, unsigned long event, void *ptr)
+{
+	struct rchunk_acceptor *acceptor = container_of(block, typeof(*acceptor), inet6_notifier);
+	const struct sockaddr_in6 *addr = (struct sockaddr_in6 *)&acceptor->addr;
+	const struct inet6_ifaddr *ifa = ptr;
+
+	if (event == NETDEV_UP && ipv6_addr_equal(&ifa->addr, &addr->sin6_addr) &&
+	    net_eq(dev_net(ifa->idev->dev), acceptor->net))
+		mod_delayed_work(rchunk_link_wq, &acceptor->rebind, 0);
+	return NOTIFY_DONE;
+}
+
+static void rchunk_acceptor_watch(struct rchunk_acceptor *acceptor)
+{
+	if (acceptor->addr.ss_family == AF_INET) {
+		acceptor->inet_notifier.notifier_call = rchunk_acceptor_inet_event;
+		register_inetaddr_notifier(&acceptor->inet_notifier);
+	} else if (IS_ENABLED(CONFIG_IPV6)) {
+		acceptor->inet6_notifier.notifier_call = rchunk_acceptor_inet6_event;
+		register_inet6addr_notifier(&acceptor->inet6_notifier);
+	}
+}
+
+static void rchunk_acceptor_unwatch(struct rchunk_acceptor *acceptor)
+{
+	if (acceptor->inet_notifier.notifier_call)
+		unregister_inetaddr_notifier(&acceptor->inet_notifier);
+	if (IS_ENABLED(CONFIG_IPV6) && acceptor->inet6_notifier.notifier_call)
+		unregister_inet6addr_notifier(&acceptor->inet6_notifier);
+}
+
 static int rchunk_acceptor_bind(struct rchunk_acceptor *acceptor)
 {
 	struct rdma_cm_id *id;
@@ -36,7 +83,8 @@ static int rchunk_acceptor_bind(struct rchunk_acceptor *acceptor)
 
 	lockdep_assert_held(&acceptor->lock);
 
-	id = rdma_create_id(acceptor->net, rchunk_acceptor_event, acceptor, RDMA_PS_TCP, IB_QPT_RC);
+	id = rchunk_fallible(rdma_create_id(acceptor->net, rchunk_acceptor_event, acceptor,
+					    RDMA_PS_TCP, IB_QPT_RC), ERR_PTR(-ENOMEM));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	if (acceptor->tos)
@@ -78,14 +126,20 @@ static void rchunk_acceptor_rebind(struct work_struct *work)
 	mutex_unlock(&acceptor->lock);
 }
 
-/* On return ->incoming() is not running, and will not. */
+/* On return ->incoming() is not running, and will not. A second call does nothing. */
 void rchunk_acceptor_stop(struct rchunk_acceptor *acceptor)
 {
+	bool was_stopped;
+
 	mutex_lock(&acceptor->lock);
-	acceptor->stopped = true;
+	was_stopped = acceptor->stopped;
+	WRITE_ONCE(acceptor->stopped, true);
 	rchunk_acceptor_unbind(acceptor);
 	mutex_unlock(&acceptor->lock);
+	if (was_stopped)
+		return;
 
+	rchunk_acceptor_unwatch(acceptor);
 	cancel_delayed_work_sync(&acceptor->rebind);
 	put_net(acceptor->net);
 }
@@ -104,5 +158,8 @@ int rchunk_acceptor_start(struct rchunk_acceptor *acceptor)
 	if (!err)
 		acceptor->addr = acceptor->id->route.addr.src_addr;
 	mutex_unlock(&acceptor->lock);
+
+	if (!err)
+		rchunk_acceptor_watch(acceptor);
 	return err;
 }

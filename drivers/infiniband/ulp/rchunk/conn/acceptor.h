@@ -3,6 +3,7 @@
 #define _RCHUNK_CONN_ACCEPTOR_H
 
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 #include <rdma/rdma_cm.h>
 
 /* A listening address. The owner sets the first five fields. */
@@ -20,6 +21,8 @@ struct rchunk_acceptor {
 	bool stopped;
 	int error;			/* why it is not listening, or 0 */
 	struct delayed_work rebind;
+	struct notifier_block inet_notifier;
+	struct notifier_block inet6_notifier;
 };
 
 int rchunk_acceptor_start(struct rchunk_acceptor *acceptor);

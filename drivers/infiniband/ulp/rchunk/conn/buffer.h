@@ -6,17 +6,25 @@
 #include <linux/slab.h>
 
 #include "dma.h"
+#include "fault.h"
+
+static inline int rchunk_buffer_map(struct ib_device *device, void *data, u32 size,
+				    enum dma_data_direction direction, u64 *addr)
+{
+	*addr = rchunk_dma_map_single(device, data, size, direction);
+	return rchunk_dma_mapping_error(device, *addr);
+}
 
 /* Fills in @sge, and returns the buffer or NULL. */
 static inline void *rchunk_buffer_alloc(struct ib_pd *pd, struct ib_sge *sge, u32 size,
 					enum dma_data_direction direction, gfp_t gfp)
 {
-	void *data = kmalloc(size, gfp | __GFP_NOWARN);
+	void *data = rchunk_fallible(kmalloc(size, gfp | __GFP_NOWARN), NULL);
 
 	if (!data)
 		return NULL;
-	sge->addr = rchunk_dma_map_single(pd->device, data, size, direction);
-	if (rchunk_dma_mapping_error(pd->device, sge->addr)) {
+	if (rchunk_fallible(rchunk_buffer_map(pd->device, data, size, direction, &sge->addr),
+			    -EIO)) {
 		kfree(data);
 		return NULL;
 	}

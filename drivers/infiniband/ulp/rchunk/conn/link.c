@@ -2,7 +2,7 @@
 /*
  * The rdma_cm state machine. Event handlers only change the state; one work item
  * does whatever may block. A work item never runs twice at once, so teardown
- * waits by itself for a step of setup, even for an rdma_connect() that is stuck.
+ * waits by itself for a step of setup.
  *
  * Everything on the device belongs to a link and is freed before its id.
  * rdma_cm holds up a device's removal until its ids are gone, so that event
@@ -10,10 +10,13 @@
  */
 
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <net/net_namespace.h>
 
 #include "conn/link.h"
 #include "conn/qp.h"
 #include "conn/watchdog.h"
+#include "fault.h"
 #include "trace.h"
 #include "workqueues.h"
 
@@ -27,7 +30,7 @@ static const struct {
 } rchunk_link_states[RCHUNK_LINK_STATES] = {
 	[RCHUNK_LINK_NEW]	  = { "new", BIT(RCHUNK_LINK_RESOLVING) |
 					     BIT(RCHUNK_LINK_REQUESTED) },
-	[RCHUNK_LINK_RESOLVING]	  = { "resolving", BIT(RCHUNK_LINK_RESOLVED) },
+	[RCHUNK_LINK_RESOLVING]	  = { "resolving", BIT(RCHUNK_LINK_RESOLVED), true },
 	[RCHUNK_LINK_RESOLVED]	  = { "resolved", BIT(RCHUNK_LINK_CONNECTING), true },
 	[RCHUNK_LINK_REQUESTED]	  = { "requested", BIT(RCHUNK_LINK_CONNECTING), true },
 	[RCHUNK_LINK_CONNECTING]  = { "connecting", BIT(RCHUNK_LINK_ESTABLISHED) },
@@ -63,6 +66,21 @@ static bool rchunk_link_may_move(enum rchunk_link_state from, enum rchunk_link_s
 	return rchunk_link_states[from].next & BIT(to);
 }
 
+/*
+ * siw connects its socket inside rdma_connect(), which a silent peer draws out to
+ * minutes, and the device cannot be removed meanwhile. The wait is interruptible,
+ * so end it as kthread_stop() would.
+ */
+static void rchunk_link_interrupt(struct rchunk_link *link)
+{
+	lockdep_assert_held(&link->state_lock);
+
+	if (!link->connector)
+		return;
+	set_tsk_thread_flag(link->connector, TIF_NOTIFY_SIGNAL);
+	wake_up_process(link->connector);
+}
+
 /* The only place where the state changes. Returns false if the table forbids it. */
 static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to, int error)
 {
@@ -74,8 +92,10 @@ static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to
 	if (allowed) {
 		trace_rchunk_state(link->config.id, rchunk_link_states[to].name, error);
 		WRITE_ONCE(link->state, to);
-		if (error)
+		if (error) {
 			WRITE_ONCE(link->error, error);
+			rchunk_link_interrupt(link);
+		}
 		/* The work reads the state under this lock, so it cannot put first. */
 		if (rchunk_link_states[to].has_work && queue_work(rchunk_link_wq, &link->work))
 			rchunk_link_get(link);
@@ -156,6 +176,40 @@ static int rchunk_link_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+static int rchunk_link_resolve(struct rchunk_link *link)
+{
+	struct rdma_cm_id *id;
+
+	id = rchunk_fallible(rdma_create_id(link->net, rchunk_link_event, link, RDMA_PS_TCP,
+					    IB_QPT_RC), ERR_PTR(-ENOMEM));
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	link->id = id;
+	if (link->config.tos)
+		rdma_set_service_type(id, link->config.tos);
+	return rdma_resolve_addr(id, (struct sockaddr *)link->source, link->peer,
+				 jiffies_to_msecs(link->config.connect_timeout));
+}
+
+static int rchunk_link_request(struct rchunk_link *link, struct rdma_conn_param *param)
+{
+	int err;
+
+	spin_lock_irq(&link->state_lock);
+	err = link->error;
+	if (link->limits.iwarp)
+		link->connector = current;
+	spin_unlock_irq(&link->state_lock);
+
+	err = err ?: rchunk_fallible(rdma_connect(link->id, param), -ENOMEM);
+
+	spin_lock_irq(&link->state_lock);
+	link->connector = NULL;
+	spin_unlock_irq(&link->state_lock);
+	clear_notify_signal();
+	return err == -ENETUNREACH ? -EHOSTUNREACH : err;
+}
+
 static int rchunk_link_handshake(struct rchunk_link *link)
 {
 	/* No RNR retries: credits promise that a Receive is there. */
@@ -168,14 +222,12 @@ static int rchunk_link_handshake(struct rchunk_link *link)
 	};
 	int err;
 
-	if (!link->passive) {
-		err = rdma_connect(link->id, &param);
-		return err == -ENETUNREACH ? -EHOSTUNREACH : err;
-	}
+	if (!link->passive)
+		return rchunk_link_request(link, &param);
 
 	rchunk_watchdog_arm(link);
 	rdma_lock_handler(link->id);
-	err = rdma_accept(link->id, &param);
+	err = rchunk_fallible(rdma_accept(link->id, &param), -ENOMEM);
 	rdma_unlock_handler(link->id);
 	return err;
 }
@@ -208,6 +260,8 @@ static void rchunk_link_teardown(struct rchunk_link *link)
 	rchunk_qp_free(link);
 	if (link->id)
 		rdma_destroy_id(link->id);
+	if (link->net)
+		put_net(link->net);
 
 	rchunk_link_move(link, RCHUNK_LINK_CLOSED, 0);
 	link->ops->closed(link);
@@ -226,6 +280,9 @@ static void rchunk_link_work(struct work_struct *work)
 	spin_unlock_irq(&link->state_lock);
 
 	switch (state) {
+	case RCHUNK_LINK_RESOLVING:
+		err = rchunk_link_resolve(link);
+		break;
 	case RCHUNK_LINK_RESOLVED:
 	case RCHUNK_LINK_REQUESTED:
 		err = rchunk_link_open(link);
@@ -260,31 +317,15 @@ void rchunk_link_init(struct rchunk_link *link, const struct rchunk_link_ops *op
 	rchunk_watchdog_init(link);
 }
 
-/* Sleeps. The caller holds a reference of its own, since a failure closes the link. */
+/* Process or atomic. The addresses must last as long as the link; @source may be NULL. */
 void rchunk_link_connect(struct rchunk_link *link, struct net *net, const struct sockaddr *source,
 			 const struct sockaddr *peer)
 {
-	struct rdma_cm_id *id = rdma_create_id(net, rchunk_link_event, link, RDMA_PS_TCP,
-					       IB_QPT_RC);
-	int err;
-
-	if (IS_ERR(id)) {
-		rchunk_link_fail(link, PTR_ERR(id));
-		return;
-	}
-	link->id = id;
+	link->net = get_net(net);
+	link->source = source;
+	link->peer = peer;
 	link->reads_in = RCHUNK_MAX_READS;
-	if (link->config.tos)
-		rdma_set_service_type(id, link->config.tos);
-
-	/* An event could start teardown, which must not destroy the id during this call. */
 	rchunk_link_move(link, RCHUNK_LINK_RESOLVING, 0);
-	rdma_lock_handler(id);
-	err = rdma_resolve_addr(id, (struct sockaddr *)source, peer,
-				jiffies_to_msecs(link->config.connect_timeout));
-	rdma_unlock_handler(id);
-	if (err)
-		rchunk_link_fail(link, err);
 }
 
 /* Take over the id of a connection request, from within that event's handler. */

@@ -13,7 +13,7 @@ struct rchunk_link;
 
 enum rchunk_link_state {
 	RCHUNK_LINK_NEW,
-	RCHUNK_LINK_RESOLVING,
+	RCHUNK_LINK_RESOLVING,		/* the worker is to start that */
 	RCHUNK_LINK_RESOLVED,		/* the worker is to connect */
 	RCHUNK_LINK_REQUESTED,		/* the worker is to accept */
 	RCHUNK_LINK_CONNECTING,
@@ -56,16 +56,27 @@ struct rchunk_link_config {
 	u8 tos;
 };
 
+/* A round trip to the peer's device, behind all earlier work. The owner sets @answered. */
+struct rchunk_ping {
+	struct ib_cqe answered;
+	struct ib_rdma_wr wr;
+	struct ib_sge sge;
+};
+
 /* One reliable connection: an rdma_cm id and a QP, with a CQ of its own. */
 struct rchunk_link {
 	struct kref ref;
 	const struct rchunk_link_ops *ops;
 	struct rchunk_link_config config;
 	bool passive;
+	struct net *net;		/* of one that connects */
+	const struct sockaddr *source;
+	const struct sockaddr *peer;
 
-	spinlock_t state_lock;		/* @state and @error; taken in hard interrupts */
+	spinlock_t state_lock;		/* the next three; taken in hard interrupts */
 	enum rchunk_link_state state;
 	int error;			/* set once, on entering CLOSING */
+	struct task_struct *connector;	/* is inside rdma_connect() */
 	struct work_struct work;
 
 	struct rdma_cm_id *id;
@@ -105,6 +116,7 @@ void rchunk_link_accept(struct rchunk_link *link, struct rdma_cm_id *id,
 			const struct rdma_conn_param *request);
 void rchunk_link_fail(struct rchunk_link *link, int error);
 void rchunk_link_fail_wc(struct rchunk_link *link, const char *queue, enum ib_wc_status status);
+void rchunk_link_ping(struct rchunk_link *link, struct rchunk_ping *ping);
 void rchunk_link_put(struct rchunk_link *link);
 const char *rchunk_link_state_name(enum rchunk_link_state state);
 

@@ -8,6 +8,7 @@
 #include "conn/link.h"
 #include "conn/qp.h"
 #include "conn/srq.h"
+#include "fault.h"
 
 #define RCHUNK_MAX_SGES		32U
 #define RCHUNK_MIN_QUEUE	4U
@@ -87,14 +88,15 @@ int rchunk_qp_create(struct rchunk_link *link)
 	if (err)
 		return err;
 
-	cq = ib_alloc_cq_any(link->pd->device, link, cq_entries, IB_POLL_SOFTIRQ);
+	cq = rchunk_fallible(ib_alloc_cq_any(link->pd->device, link, cq_entries, IB_POLL_SOFTIRQ),
+			     ERR_PTR(-ENOMEM));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 
-	err = rdma_create_qp(link->id, link->pd, &attr);
+	err = rchunk_fallible(rdma_create_qp(link->id, link->pd, &attr), -ENOMEM);
 	if (err)
 		return err;
 	link->qp = link->id->qp;
@@ -130,11 +132,11 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 
 	/* siw has flushed by now, and never sends the event. */
 	if (!link->shares_recvq)
-		markers += !ib_post_recv(link->qp, &recv, NULL);
+		markers += !rchunk_fallible(ib_post_recv(link->qp, &recv, NULL), -EIO);
 	else if (link->qp->device->ops.driver_id != RDMA_DRIVER_SIW)
 		all_seen = wait_for_completion_timeout(&link->last_receive, RCHUNK_DRAIN_TIMEOUT);
 
-	markers += !ib_post_send(link->qp, &send.wr, NULL);
+	markers += !rchunk_fallible(ib_post_send(link->qp, &send.wr, NULL), -EIO);
 	all_seen &= markers > 0;
 	while (markers-- && left)
 		left = wait_for_completion_timeout(&link->drained, left);
@@ -151,7 +153,7 @@ void rchunk_qp_fence(struct rchunk_link *link)
 		rchunk_recvq_stop(link->recvq);
 
 	if (link->qp) {
-		if (!ib_modify_qp(link->qp, &attr, IB_QP_STATE))
+		if (!rchunk_fallible(ib_modify_qp(link->qp, &attr, IB_QP_STATE), -EIO))
 			rchunk_qp_drain(link);
 		rdma_disconnect(link->id);
 		rdma_destroy_qp(link->id);

@@ -46,8 +46,9 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 	rchunk_count(link->config.counters, RCHUNK_RECV_WRS, count);
 	rchunk_count(link->config.counters, RCHUNK_RECV_POSTS, 1);
 	rchunk_audit_post_recv(link, first);
-	if (recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
-			 ib_post_recv(link->qp, first, NULL))
+	recvq->stopped = rchunk_fault_cut_receives(&first);
+	if (first && (recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
+				   ib_post_recv(link->qp, first, NULL)))
 		recvq->stopped = true;
 }
 
@@ -116,7 +117,7 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		if (wc->status != IB_WC_SUCCESS) {
 			rchunk_link_fail_wc(link, "receive", wc->status);
 		} else {
-			rchunk_count(link->config.counters, RCHUNK_DROPS_UNEXPECTED, 1);
+			rchunk_count(link->config.counters, RCHUNK_OVERRUNS, 1);
 			rchunk_link_warn(link, "the peer overran its credits on a shared queue");
 			rchunk_link_fail(link, -EPROTO);
 		}
@@ -141,7 +142,8 @@ static int rchunk_recv_alloc(struct rchunk_link *link, gfp_t gfp)
 	struct rchunk_recvq *recvq = link->recvq;
 	struct rchunk_recv *recv;
 
-	recv = kzalloc(struct_size(recv, private, recvq->private_size), gfp | __GFP_NOWARN);
+	recv = rchunk_fallible(kzalloc(struct_size(recv, private, recvq->private_size),
+				       gfp | __GFP_NOWARN), NULL);
 	if (!recv)
 		return -ENOMEM;
 	recv->data = rchunk_buffer_alloc(recvq->pd, &recv->sge, recvq->buffer_size,
@@ -331,7 +333,7 @@ void rchunk_recvq_stop(struct rchunk_recvq *recvq)
 static int rchunk_recvq_create_srq(struct rchunk_recvq *recvq)
 {
 	struct ib_srq_init_attr attr = { .attr.max_wr = recvq->size, .attr.max_sge = 1 };
-	struct ib_srq *srq = ib_create_srq(recvq->pd, &attr);
+	struct ib_srq *srq = rchunk_fallible(ib_create_srq(recvq->pd, &attr), ERR_PTR(-ENOMEM));
 
 	if (IS_ERR(srq))
 		return PTR_ERR(srq);
@@ -343,7 +345,7 @@ static int rchunk_recvq_create_srq(struct rchunk_recvq *recvq)
 /* Returns a queue with one reference and no member, or an ERR_PTR(). */
 struct rchunk_recvq *rchunk_recvq_create(struct ib_device *device, u32 size, bool shared)
 {
-	struct rchunk_recvq *recvq = kzalloc(sizeof(*recvq), GFP_KERNEL);
+	struct rchunk_recvq *recvq = rchunk_fallible(kzalloc(sizeof(*recvq), GFP_KERNEL), NULL);
 	int err;
 
 	if (!recvq)
@@ -353,7 +355,7 @@ struct rchunk_recvq *rchunk_recvq_create(struct ib_device *device, u32 size, boo
 	INIT_LIST_HEAD(&recvq->all);
 	recvq->size = size;
 
-	recvq->pd = ib_alloc_pd(device, 0);
+	recvq->pd = rchunk_fallible(ib_alloc_pd(device, 0), ERR_PTR(-ENOMEM));
 	err = PTR_ERR_OR_ZERO(recvq->pd);
 	if (err)
 		goto free_recvq;

@@ -75,7 +75,7 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	rchunk_count(link->config.counters, RCHUNK_SEND_POSTS, 1);
 
 	rchunk_audit_post_send(link, first);
-	err = ib_post_send(link->qp, first, NULL);
+	err = rchunk_post_send(link->qp, first);
 	if (unlikely(err)) {
 		/* Part of the chain may be live, and only the fence can end that. */
 		sendq->stopped = true;
@@ -207,9 +207,10 @@ static void rchunk_send_retired(struct ib_cq *cq, struct ib_wc *wc)
 
 static int rchunk_send_alloc(struct rchunk_link *link, gfp_t gfp)
 {
-	struct rchunk_send *send = kzalloc(sizeof(*send), gfp | __GFP_NOWARN);
 	struct rchunk_sendq *sendq = &link->sendq;
+	struct rchunk_send *send;
 
+	send = rchunk_fallible(kzalloc(sizeof(*send), gfp | __GFP_NOWARN), NULL);
 	if (!send)
 		return -ENOMEM;
 	send->data = rchunk_buffer_alloc(link->pd, &send->sge, sendq->buffer_size, DMA_TO_DEVICE,
@@ -316,7 +317,7 @@ int rchunk_sendq_alloc(struct rchunk_link *link)
 	u32 i, nr_slots = roundup_pow_of_two(link->config.send_wrs);
 	struct rchunk_sendq *sendq = &link->sendq;
 
-	sendq->slots = kvcalloc(nr_slots, sizeof(*sendq->slots), GFP_KERNEL);
+	sendq->slots = rchunk_fallible(kvcalloc(nr_slots, sizeof(*sendq->slots), GFP_KERNEL), NULL);
 	if (!sendq->slots)
 		return -ENOMEM;
 	sendq->slot_mask = nr_slots - 1;

@@ -27,6 +27,25 @@ static void rchunk_watchdog_nudge(struct rchunk_link *link)
 	rchunk_sendq_post(link, &chain, NULL);
 }
 
+/*
+ * An empty Read, which the stall limit covers like any other work. If the peer
+ * serves no Reads, an empty Write: on iWARP that proves only that TCP took it.
+ */
+void rchunk_link_ping(struct rchunk_link *link, struct rchunk_ping *ping)
+{
+	struct rchunk_chain chain = {};
+
+	ping->sge = (struct ib_sge){ .lkey = link->pd->local_dma_lkey };
+	ping->wr = (struct ib_rdma_wr){
+		.wr.opcode = link->reads_out ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE,
+		.wr.sg_list = &ping->sge,
+		/* An iWARP Read names one sink. To some other adapters, 0 bytes means 2 GiB. */
+		.wr.num_sge = link->reads_out && link->limits.iwarp,
+	};
+	rchunk_chain_add(&chain, &ping->wr.wr);
+	rchunk_sendq_post(link, &chain, &ping->answered);
+}
+
 static void rchunk_watchdog_work(struct work_struct *work)
 {
 	struct rchunk_link *link = container_of(work, struct rchunk_link, watchdog.work);
@@ -50,6 +69,7 @@ static void rchunk_watchdog_work(struct work_struct *work)
 	if (accepting && time_after(jiffies, link->born + link->config.connect_timeout)) {
 		rchunk_link_fail(link, -ETIMEDOUT);
 	} else if (stalled) {
+		rchunk_count(link->config.counters, RCHUNK_STALLS, 1);
 		rchunk_link_warn(link, "the peer has taken nothing for %u ms",
 				 jiffies_to_msecs(link->config.stall_timeout));
 		rchunk_link_fail(link, -ETIMEDOUT);

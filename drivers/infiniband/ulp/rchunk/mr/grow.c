@@ -8,6 +8,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "fault.h"
 #include "pool.h"
 #include "trace.h"
 #include "workqueues.h"
@@ -24,10 +25,11 @@ int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 	u32 size = min(2U << 2 * index, pool->limits.mr_pages);
 	struct rchunk_class *class = &pool->classes[index];
 	struct rchunk_mr *mr;
-	struct ib_mr *ib;
+	struct ib_mr *ib = ERR_PTR(-ENOMEM);
 
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL | __GFP_NOWARN);
-	ib = mr ? ib_alloc_mr(pool->pd, type, size) : ERR_PTR(-ENOMEM);
+	mr = rchunk_fallible(kzalloc(sizeof(*mr), GFP_KERNEL | __GFP_NOWARN), NULL);
+	if (mr)
+		ib = rchunk_fallible(ib_alloc_mr(pool->pd, type, size), ERR_PTR(-ENOMEM));
 	trace_rchunk_pool_grow(pool->id, size, PTR_ERR_OR_ZERO(ib));
 	if (IS_ERR(ib)) {
 		ibdev_warn_ratelimited(pool->pd->device, "rchunk: pool %u cannot grow: %pe\n",

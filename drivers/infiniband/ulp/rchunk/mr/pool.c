@@ -7,6 +7,7 @@
 
 #include <linux/slab.h>
 
+#include "fault.h"
 #include "pool.h"
 #include "region.h"
 #include "sysfs.h"
@@ -296,7 +297,7 @@ struct rchunk_pool *rchunk_pool_create(struct ib_pd *pd, const struct rchunk_lim
 	if (!params)
 		params = &defaults;
 
-	pool = kzalloc(sizeof(*pool), GFP_KERNEL);
+	pool = rchunk_fallible(kzalloc(sizeof(*pool), GFP_KERNEL), NULL);
 	if (!pool)
 		return ERR_PTR(-ENOMEM);
 	rchunk_pool_init(pool, pd, limits, params);

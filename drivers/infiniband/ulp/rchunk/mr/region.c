@@ -6,6 +6,7 @@
 
 #include "buf.h"
 #include "dma.h"
+#include "fault.h"
 #include "region.h"
 #include "trace.h"
 
@@ -178,8 +179,8 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 	rchunk_region_fill(region, bufs, nr_bufs, layout.max_entry);
 
 	rchunk_vmaps_flush(region);
-	mapped = rchunk_dma_map_sg(pool->pd->device, region->sgl, region->nents,
-				   rchunk_region_dir(region));
+	mapped = rchunk_fallible(rchunk_dma_map_sg(pool->pd->device, region->sgl, region->nents,
+						   rchunk_region_dir(region)), 0);
 	if (mapped <= 0) {
 		rchunk_block_put(region->block);
 		return ERR_PTR(-EIO);

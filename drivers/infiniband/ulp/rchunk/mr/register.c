@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 
 #include "debug.h"
+#include "fault.h"
 #include "region.h"
 #include "trace.h"
 
@@ -62,7 +63,8 @@ static int rchunk_region_load(struct rchunk_region *region, bool dma, u64 page)
 		if (wrapped || check_add_overflow(iova, (u64)span->len, &end))
 			return -EOVERFLOW;
 
-		mapped = ib_map_mr_sg(mr->ib, piece, span->nr_pieces, NULL, PAGE_SIZE);
+		mapped = rchunk_fallible(ib_map_mr_sg(mr->ib, piece, span->nr_pieces, NULL,
+						      PAGE_SIZE), -ENOMEM);
 		if (mapped != span->nr_pieces || mr->ib->length != span->len)
 			return -EIO;
 		mr->ib->iova = iova;

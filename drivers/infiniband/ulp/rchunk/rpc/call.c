@@ -47,7 +47,8 @@ static int rchunk_call_check(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	u32 max_len = rchunk_max_message(&conn->params);
 
-	if (call->flags & ~RCHUNK_CALL_NOWAIT || (!call->done && !call->priv.sync) ||
+	if (call->flags & ~(RCHUNK_CALL_NOWAIT | RCHUNK_CALL_REPEATABLE) ||
+	    (!call->done && !call->priv.sync) ||
 	    max(call->timeout_ms, call->grace_ms) > RCHUNK_MAX_TIMEOUT_MS)
 		return -EINVAL;
 	return rchunk_msg_check(&call->args, max_len, &call->priv.xid, &call->priv.unmappable) ?:
@@ -158,16 +159,15 @@ static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
 
 	might_alloc(gfp);
 
-	if (cmpxchg(&call->priv.state, RCHUNK_CALL_IDLE, RCHUNK_CALL_BUSY) != RCHUNK_CALL_IDLE) {
-		rchunk_conn_count(conn, RCHUNK_REFUSED);
-		return -EBUSY;
-	}
+	if (cmpxchg(&call->priv.state, RCHUNK_CALL_IDLE, RCHUNK_CALL_BUSY) != RCHUNK_CALL_IDLE)
+		return rchunk_conn_refuse(conn, -EBUSY);
 	call->priv.conn = rchunk_conn_get(conn);
 	call->priv.sync = sync;
 	call->reply = NULL;
 	call->reply_len = 0;
 	call->form = 0;
 	call->sent = false;
+	call->priv.sends = 0;
 	call->priv.given_up = 0;
 	if (call->timeout_ms)
 		call->priv.deadline = jiffies + msecs_to_jiffies(call->timeout_ms);
@@ -175,7 +175,7 @@ static int rchunk_call_start(struct rchunk_conn *conn, struct rchunk_call *call,
 	err = rchunk_call_check(conn, call) ?: rchunk_requester_submit(conn, call, gfp);
 	if (unlikely(err)) {
 		if (err != -EAGAIN && err != -ENOTCONN)
-			rchunk_conn_count(conn, RCHUNK_REFUSED);
+			rchunk_conn_refuse(conn, err);
 		rchunk_call_reset(call);
 	}
 	return err;

@@ -70,15 +70,24 @@ void rchunk_call_end(struct rchunk_call *call, int status);
 void rchunk_call_end_locked(struct rchunk_call *call, int status);
 
 /* expiry.c */
-void rchunk_expiry_watch(struct rchunk_session *session, struct rchunk_call *call);
+void rchunk_expiry_watch(struct rchunk_call *call);
+void rchunk_slot_doom(struct rchunk_slot *slot, unsigned long wait);
 void rchunk_expiry_work(struct work_struct *work);
 
+/* queue.c */
+bool rchunk_call_may_wait(struct rchunk_call *call);
+void rchunk_call_enqueue(struct rchunk_call *call, struct list_head *after);
+void rchunk_call_dequeue(struct rchunk_call *call);
+void rchunk_queue_prune(struct rchunk_conn *conn);
+
 /* requester.c */
-void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call);
+int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
+			    struct rchunk_chain *chain);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 
 /* slot.c */
+struct rchunk_slot *rchunk_slot_alloc(struct rchunk_session *session, __be32 xid, gfp_t gfp);
 struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct rchunk_call *call,
 					struct rchunk_waiter *waiter, gfp_t gfp);
 u32 rchunk_slot_encode(struct rchunk_slot *slot, void *to);

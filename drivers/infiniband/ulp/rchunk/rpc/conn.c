@@ -3,10 +3,9 @@
 
 #include <linux/random.h>
 
-#include "rpc/conn.h"
+#include "fault.h"
+#include "rpc/call.h"
 #include "rpc/listener.h"
-#include "rpc/params.h"
-#include "rpc/session.h"
 #include "sysfs.h"
 #include "workqueues.h"
 
@@ -48,12 +47,14 @@ static void rchunk_conn_hide(struct rchunk_conn *conn)
 /* A connection that a consumer made stays in sysfs, with its error, until it is closed. */
 static void rchunk_conn_finish(struct rchunk_conn *conn)
 {
-	if (conn->listener || !conn->announced)
+	cancel_delayed_work_sync(&conn->timer);
+	if (conn->listener) {
 		rchunk_conn_hide(conn);
-	if (conn->listener)
 		rchunk_listener_detach(conn);
+	} else {
+		rchunk_dial_finish(conn);
+	}
 	complete_all(&conn->closed);
-	complete_all(&conn->settled);
 }
 
 static void rchunk_conn_deliver(struct rchunk_conn *conn, unsigned long events)
@@ -123,10 +124,12 @@ void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 {
 	lockdep_assert_held(&conn->lock);
 
-	/* After a failed connect, the consumer and its ops may be gone. */
 	if (event != RCHUNK_EVENT_CLOSED && !conn->params.ops->event)
 		return;
-	conn->events |= BIT(event);
+	if (event == RCHUNK_EVENT_DISCONNECTED && conn->events & BIT(RCHUNK_EVENT_RECONNECTED))
+		conn->events &= ~BIT(RCHUNK_EVENT_RECONNECTED);
+	else
+		conn->events |= BIT(event);
 	rchunk_conn_wake(conn);
 }
 
@@ -134,11 +137,11 @@ void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 				      struct rchunk_listener *listener)
 {
-	struct rchunk_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	struct rchunk_conn *conn = rchunk_fallible(kzalloc(sizeof(*conn), GFP_KERNEL), NULL);
 
 	if (!conn)
 		return NULL;
-	conn->counters = alloc_percpu(struct rchunk_counters);
+	conn->counters = rchunk_fallible(alloc_percpu(struct rchunk_counters), NULL);
 	if (!conn->counters) {
 		kfree(conn);
 		return NULL;
@@ -156,73 +159,49 @@ struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 	spin_lock_init(&conn->lock);
 	INIT_LIST_HEAD(&conn->queue);
 	INIT_LIST_HEAD(&conn->notes);
-	init_completion(&conn->settled);
+	INIT_DELAYED_WORK(&conn->timer, rchunk_expiry_work);
 	init_completion(&conn->closed);
 	INIT_WORK(&conn->callback_work, rchunk_conn_callback_work);
 	INIT_WORK(&conn->free_work, rchunk_conn_free);
 	return conn;
 }
 
-/* An attempt that is given up on goes on closing in the background, unannounced. */
-static int rchunk_conn_await(struct rchunk_conn *conn)
+/* Count and log a consumer's call, pull or reply that is refused with @err. */
+int rchunk_conn_refuse(struct rchunk_conn *conn, int err)
 {
-	long left = wait_for_completion_killable_timeout(&conn->settled,
-			msecs_to_jiffies(conn->params.connect_timeout_ms));
-	struct rchunk_session *session;
-	int err = 0;
-
-	spin_lock_bh(&conn->lock);
-	session = conn->session;
-	if (!session) {
-		err = conn->info.error;
-	} else if (rchunk_session_is_open(session)) {
-		WRITE_ONCE(conn->announced, true);
-	} else {
-		rchunk_link_fail(&session->link, left < 0 ? -EINTR : -ETIMEDOUT);
-		err = session->link.error;
+	rchunk_conn_count(conn, RCHUNK_REFUSED);
+	if (err == -EMSGSIZE) {
+		rchunk_conn_count(conn, RCHUNK_REFUSED_TOO_LARGE);
+		rchunk_conn_warn(conn, "a message is too large for max_payload or its chunks");
 	}
-	spin_unlock_bh(&conn->lock);
 	return err;
 }
 
-struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params)
+/* It has neither a session nor an attempt at one. */
+void rchunk_conn_lost(struct rchunk_conn *conn, int error)
 {
-	struct rchunk_session *session;
-	struct rchunk_params resolved;
-	struct rchunk_conn *conn;
-	int err;
+	lockdep_assert_held(&conn->lock);
 
-	might_sleep();
-
-	err = rchunk_params_resolve(&resolved, params, addr);
-	if (err)
-		return ERR_PTR(err);
-	conn = rchunk_conn_alloc(&resolved, NULL);
-	if (!conn)
-		return ERR_PTR(-ENOMEM);
-
-	session = rchunk_session_create(conn);
-	if (session) {
-		rchunk_link_get(&session->link);
-		rchunk_link_connect(&session->link, resolved.net, resolved.source, addr);
-		rchunk_link_put(&session->link);
-		err = rchunk_conn_await(conn);
-	} else {
-		err = -ENOMEM;
+	conn->info.error = error;
+	if (rchunk_conn_persists(conn)) {
+		rchunk_dial_later(conn);
+		return;
 	}
-	if (err) {
-		rchunk_conn_put(conn);
-		return ERR_PTR(err);
-	}
-	return conn;
+	conn->closing = true;
+	rchunk_queue_prune(conn);
+	rchunk_conn_event(conn, RCHUNK_EVENT_CLOSED);
 }
-EXPORT_SYMBOL_GPL(rchunk_connect);
 
 void rchunk_disconnect(struct rchunk_conn *conn)
 {
 	spin_lock_bh(&conn->lock);
-	if (conn->session)
-		rchunk_link_fail(&conn->session->link, -ESHUTDOWN);
+	if (!conn->closing) {
+		conn->closing = true;
+		if (conn->session)
+			rchunk_link_fail(&conn->session->link, -ESHUTDOWN);
+		else
+			rchunk_dial_abandon(conn, -ESHUTDOWN);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(rchunk_disconnect);

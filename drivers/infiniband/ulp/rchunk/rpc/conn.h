@@ -8,6 +8,7 @@
 
 #include "cache.h"
 #include "counters.h"
+#include "rpc/dial.h"
 
 /*
  * The consumer's handle. What belongs to one transport connection is in the
@@ -31,17 +32,22 @@ struct rchunk_conn {
 	struct list_head listener_entry;
 
 	spinlock_t lock;		/* all below, and the session's two halves */
-	struct rchunk_session *session;
+	struct rchunk_session *session;	/* or NULL, between connections and at the end */
+	struct rchunk_dialer dialer;
 	struct rchunk_conn_info info;	/* the part that needs no live session */
 	bool announced;			/* the consumer has been given the handle */
+	bool closing;			/* there will be no further session */
+	bool draining;			/* it takes no more requests */
 	struct list_head queue;		/* calls not yet sent, unencoded */
 	u32 nr_queued;
 	u32 nr_slots;			/* sent calls whose memory is not yet free */
 	bool wants_space;
 	struct list_head notes;		/* callbacks that are due */
 	unsigned long events;
+	struct delayed_work timer;	/* expiry.c */
+	unsigned long timer_due;
+	bool timer_armed;
 
-	struct completion settled;	/* it has connected, or never will */
 	struct completion closed;	/* the last callback has returned */
 	struct work_struct callback_work;
 	struct work_struct free_work;
@@ -52,6 +58,16 @@ struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once);
 void rchunk_conn_defer(struct rchunk_conn *conn, struct rchunk_note *note);
 void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event);
+void rchunk_conn_lost(struct rchunk_conn *conn, int error);
+int rchunk_conn_refuse(struct rchunk_conn *conn, int err);
+
+/* Will it connect again if it is lost? */
+static inline bool rchunk_conn_persists(struct rchunk_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	return conn->params.flags & RCHUNK_RECONNECT && conn->announced && !conn->closing;
+}
 
 static inline bool rchunk_conn_is_atomic(const struct rchunk_conn *conn)
 {
@@ -62,5 +78,8 @@ static inline void rchunk_conn_count(struct rchunk_conn *conn, enum rchunk_count
 {
 	rchunk_count(conn->counters, counter, 1);
 }
+
+#define rchunk_conn_warn(conn, fmt, ...) \
+	pr_warn_ratelimited("rchunk: connection %u: " fmt "\n", (conn)->id, ##__VA_ARGS__)
 
 #endif /* _RCHUNK_RPC_CONN_H */

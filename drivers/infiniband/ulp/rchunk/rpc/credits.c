@@ -10,16 +10,29 @@
 #define RCHUNK_FIRST_CREDITS	16U
 
 /* The device may have given the link fewer Receives than it asked for. */
+static u32 rchunk_credits_reverse_limit(const struct rchunk_session *session)
+{
+	const struct rchunk_params *params = &session->conn->params;
+	u32 receives = session->link.config.recv_wrs;
+
+	return min(params->reverse_credits, receives - min(params->credits, receives / 2));
+}
+
 void rchunk_credits_init(struct rchunk_session *session)
 {
-	u32 limit = min(session->conn->params.credits, session->link.config.recv_wrs);
+	const struct rchunk_params *params = &session->conn->params;
 	struct rchunk_credits *credits = &session->credits;
+	u32 reverse = rchunk_credits_reverse_limit(session);
+	u32 room = session->link.config.recv_wrs - reverse;
 
 	spin_lock_bh(&session->conn->lock);
-	if (session->link.passive)
-		credits->grant_limit = limit;
-	else
-		credits->call_limit = limit;
+	if (session->link.passive) {
+		credits->grant_limit = min(params->credits, room);
+	} else {
+		credits->keeps_one = params->probe_ms;
+		credits->call_limit = min(params->credits + credits->keeps_one, room);
+		credits->grant_limit = reverse;
+	}
 	credits->asked = min(credits->call_limit, RCHUNK_FIRST_CREDITS);
 	credits->grant = min(credits->grant_limit,
 			     session->link.shares_recvq ? 1 : RCHUNK_FIRST_CREDITS);
@@ -28,6 +41,39 @@ void rchunk_credits_init(struct rchunk_session *session)
 	credits->granted = 1;
 	spin_unlock_bh(&session->conn->lock);
 }
+
+/* On a shared queue, replies to reverse calls need a share of their own. */
+static int rchunk_credits_open_reverse(struct rchunk_session *session)
+{
+	struct rchunk_credits *credits = &session->credits;
+	u32 limit = rchunk_credits_reverse_limit(session);
+	struct rchunk_link *link = &session->link;
+	u32 share = link->member.share;
+
+	if (credits->call_limit)
+		return 0;
+	if (link->shares_recvq)
+		limit = rchunk_recvq_share(link, share + limit) - share;
+	credits->call_limit = limit;
+	credits->asked = min(limit, RCHUNK_FIRST_CREDITS);
+	return limit ? 0 : -ENOBUFS;
+}
+
+int rchunk_conn_enable_reverse(struct rchunk_conn *conn)
+{
+	struct rchunk_session *session;
+	int err;
+
+	if (!conn->listener || !conn->params.reverse_credits)
+		return -EINVAL;
+
+	spin_lock_bh(&conn->lock);
+	session = rchunk_open_session(conn);
+	err = session ? rchunk_credits_open_reverse(session) : -ENOTCONN;
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_enable_reverse);
 
 /* Post the Receives that are owed. Returns false if there were too few buffers. */
 bool rchunk_credits_refill(struct rchunk_session *session)
@@ -43,7 +89,7 @@ bool rchunk_credits_refill(struct rchunk_session *session)
 u32 rchunk_credits_ask(struct rchunk_session *session)
 {
 	struct rchunk_credits *credits = &session->credits;
-	u32 demand = credits->calls + session->conn->nr_queued;
+	u32 demand = credits->calls + session->conn->nr_queued + credits->keeps_one;
 	u32 window = rchunk_credits_window(credits);
 
 	lockdep_assert_held(&session->conn->lock);
@@ -81,7 +127,11 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 
 	lockdep_assert_held(&session->conn->lock);
 
-	credits->requests++;
+	/* Linux's client does this after a timeout. It risks only its own connection. */
+	if (++credits->requests > credits->grant && !session->link.shares_recvq) {
+		rchunk_conn_count(session->conn, RCHUNK_OVERRUNS);
+		rchunk_conn_warn(session->conn, "the peer overran its %u credits", credits->grant);
+	}
 	credits->wished = min(asked, credits->grant_limit);
 	if (session->link.shares_recvq || credits->wished <= credits->grant)
 		return;
@@ -113,7 +163,7 @@ u32 rchunk_credits_reply_receives(struct rchunk_session *session)
 
 	after.requests--;
 	if (session->link.shares_recvq)
-		after.grant = rchunk_credits_shared_goal(&after);
+		after.grant = max(after.grant, rchunk_credits_shared_goal(&after));
 	return rchunk_credits_receives(&after);
 }
 
@@ -121,8 +171,9 @@ u32 rchunk_credits_reply_receives(struct rchunk_session *session)
  * Count a request as answered, and return the credit value for its reply, which
  * must be queued before the lock is dropped. That is less than the grant if
  * buffers are short. If it would be 0, nothing is counted and the reply must wait.
+ * A peer may ignore the value in an error, so that takes nothing back.
  */
-u32 rchunk_credits_grant(struct rchunk_session *session)
+u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error)
 {
 	struct rchunk_credits *credits = &session->credits, after = *credits;
 	struct rchunk_link *link = &session->link;
@@ -131,8 +182,9 @@ u32 rchunk_credits_grant(struct rchunk_session *session)
 	lockdep_assert_held(&session->conn->lock);
 
 	after.requests--;
-	if (link->shares_recvq)
-		after.grant = rchunk_recvq_share(link, rchunk_credits_shared_goal(&after));
+	if (link->shares_recvq && !is_error)
+		after.grant = rchunk_recvq_share(link, rchunk_credits_shared_goal(&after) +
+						       after.call_limit) - after.call_limit;
 
 	posted = rchunk_recvq_fill(link, rchunk_credits_receives(&after));
 	backed = min(after.grant, posted - min(posted, after.calls) + after.requests);
@@ -140,7 +192,7 @@ u32 rchunk_credits_grant(struct rchunk_session *session)
 		return 0;
 
 	/* @backed misses a call that has used its Receive and is not yet counted. */
-	if (link->shares_recvq)
+	if (link->shares_recvq && !is_error)
 		after.grant = max(backed, credits->grant - 1);
 	if (after.served < U32_MAX)
 		after.served++;

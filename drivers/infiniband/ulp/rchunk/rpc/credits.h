@@ -14,6 +14,7 @@ struct rchunk_credits {
 	u32 asked;			/* of the peer */
 	u32 granted;			/* by the peer */
 	u32 calls;			/* that hold a credit */
+	bool keeps_one;			/* for probes: RFC 8267, section 6.7.2 */
 
 	/* The peer's calls. */
 	u32 grant_limit;
@@ -23,9 +24,17 @@ struct rchunk_credits {
 	u32 served;			/* since @grant last grew */
 };
 
-static inline u32 rchunk_credits_window(const struct rchunk_credits *credits)
+static inline u32 rchunk_credits_total(const struct rchunk_credits *credits)
 {
 	return min(credits->asked, credits->granted);
+}
+
+/* What the consumer's calls may use. */
+static inline u32 rchunk_credits_window(const struct rchunk_credits *credits)
+{
+	u32 total = rchunk_credits_total(credits);
+
+	return total - (credits->keeps_one && total > 1);
 }
 
 static inline bool rchunk_credits_available(const struct rchunk_credits *credits)
@@ -45,6 +54,6 @@ u32 rchunk_credits_ask(struct rchunk_session *session);
 void rchunk_credits_replied(struct rchunk_session *session, u32 granted);
 void rchunk_credits_requested(struct rchunk_session *session, u32 asked);
 u32 rchunk_credits_reply_receives(struct rchunk_session *session);
-u32 rchunk_credits_grant(struct rchunk_session *session);
+u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error);
 
 #endif /* _RCHUNK_RPC_CREDITS_H */

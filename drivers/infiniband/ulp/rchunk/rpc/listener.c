@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A listener, and the connections that it has accepted. */
 
+#include "fault.h"
 #include "rpc/listener.h"
 #include "rpc/params.h"
 #include "rpc/session.h"
@@ -39,6 +40,8 @@ static int rchunk_listener_attach(struct rchunk_listener *listener, struct rdma_
 		atomic_inc(&listener->refused);
 		return -ENOMEM;
 	}
+
+	conn->session = session;
 
 	/* The list takes the first reference. */
 	list_add_tail(&conn->listener_entry, &listener->conns);
@@ -101,8 +104,9 @@ void rchunk_listener_detach(struct rchunk_conn *conn)
 static struct rchunk_listener *rchunk_listener_alloc(const struct sockaddr *addr,
 						     const struct rchunk_params *params)
 {
-	struct rchunk_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	struct rchunk_listener *listener;
 
+	listener = rchunk_fallible(kzalloc(sizeof(*listener), GFP_KERNEL), NULL);
 	if (!listener)
 		return NULL;
 	kref_init(&listener->ref);
@@ -134,7 +138,7 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	err = rchunk_params_resolve(&resolved, params, addr);
 	if (err)
 		return ERR_PTR(err);
-	if (!resolved.ops->request || resolved.source)
+	if (!resolved.ops->request || resolved.source || resolved.flags & RCHUNK_RECONNECT)
 		return ERR_PTR(-EINVAL);
 	listener = rchunk_listener_alloc(addr, &resolved);
 	if (!listener)
@@ -148,6 +152,27 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	return listener;
 }
 EXPORT_SYMBOL_GPL(rchunk_listen);
+
+int rchunk_listener_drain(struct rchunk_listener *listener, u32 timeout_ms)
+{
+	struct rchunk_conn *conn;
+
+	rchunk_acceptor_stop(&listener->acceptor);
+
+	mutex_lock(&listener->lock);
+	list_for_each_entry(conn, &listener->conns, listener_entry) {
+		spin_lock_bh(&conn->lock);
+		conn->draining = true;
+		if (conn->session)
+			rchunk_responder_check_drained(conn->session);
+		spin_unlock_bh(&conn->lock);
+	}
+	mutex_unlock(&listener->lock);
+
+	return wait_event_idle_timeout(listener->empty, !READ_ONCE(listener->nr_conns),
+				       msecs_to_jiffies(timeout_ms)) ? 0 : -ETIMEDOUT;
+}
+EXPORT_SYMBOL_GPL(rchunk_listener_drain);
 
 void rchunk_unlisten(struct rchunk_listener *listener)
 {

@@ -7,7 +7,8 @@
 #include "wire/header.h"
 
 #define RCHUNK_ALL_FLAGS \
-	(RCHUNK_ATOMIC_CALLBACKS | RCHUNK_NO_REMOTE_INVALIDATE | RCHUNK_MIXED_CHUNKS)
+	(RCHUNK_ATOMIC_CALLBACKS | RCHUNK_NO_REMOTE_INVALIDATE | RCHUNK_MIXED_CHUNKS | \
+	 RCHUNK_RECONNECT)
 
 #define RCHUNK_RANGE(field, ...) { #field, offsetof(struct rchunk_params, field), __VA_ARGS__ }
 
@@ -20,6 +21,7 @@ static const struct rchunk_range {
 } rchunk_ranges[] = {
 	RCHUNK_RANGE(inline_size,		SZ_8K,		SZ_1K,	SZ_64K),
 	RCHUNK_RANGE(credits,			128,		1,	1024),
+	RCHUNK_RANGE(reverse_credits,		0,		0,	1024),
 	RCHUNK_RANGE(max_payload,		SZ_4M + SZ_8K,	1,	SZ_64M),
 	RCHUNK_RANGE(max_segments,		16,		1,	RCHUNK_MAX_SEGMENTS),
 	RCHUNK_RANGE(max_mrs,			1024,		1,	U32_MAX),
@@ -31,6 +33,10 @@ static const struct rchunk_range {
 	RCHUNK_RANGE(shared_receives,		0,		0,	32768),
 	RCHUNK_RANGE(connect_timeout_ms,	10000,		1,	RCHUNK_MAX_TIMEOUT_MS),
 	RCHUNK_RANGE(stall_timeout_ms,		30000,		1,	RCHUNK_MAX_TIMEOUT_MS),
+	RCHUNK_RANGE(probe_ms,			0,		0,	RCHUNK_MAX_TIMEOUT_MS),
+	RCHUNK_RANGE(reconnect_ms,		100,		1,	RCHUNK_MAX_TIMEOUT_MS),
+	RCHUNK_RANGE(reconnect_max_ms,		5000,		1,	RCHUNK_MAX_TIMEOUT_MS),
+	RCHUNK_RANGE(max_sends,			5,		1,	1000),
 };
 
 static const struct rchunk_ops rchunk_no_ops;

@@ -6,9 +6,32 @@
 #include "trace.h"
 #include "wire/header.h"
 
-enum rchunk_direction { RCHUNK_IS_CALL, RCHUNK_IS_REPLY, RCHUNK_IS_NEITHER };
+#define RCHUNK_TAKEN	RCHUNK_NR_COUNTERS
 
-/* RFC 8167, section 2.4: the RPC message's type tells, where there is one to look at. */
+enum rchunk_direction { RCHUNK_IS_CALL, RCHUNK_IS_REPLY, RCHUNK_IS_UNKNOWN };
+
+static const char * const rchunk_drop_texts[RCHUNK_NR_COUNTERS] = {
+	[RCHUNK_DROPS_SHORT]		= "too short",
+	[RCHUNK_DROPS_VERSION]		= "unknown version",
+	[RCHUNK_DROPS_HEADER]		= "faulty header",
+	[RCHUNK_DROPS_CHUNKS]		= "too many chunks",
+	[RCHUNK_DROPS_SEGMENTS]		= "too many segments",
+	[RCHUNK_DROPS_TOO_LARGE]	= "longer than max_payload",
+	[RCHUNK_DROPS_UNEXPECTED]	= "unexpected",
+};
+
+static const enum rchunk_counter rchunk_verdict_reasons[] = {
+	[RCHUNK_HEADER_SHORT]		= RCHUNK_DROPS_SHORT,
+	[RCHUNK_HEADER_VERSION]		= RCHUNK_DROPS_VERSION,
+	[RCHUNK_HEADER_FAULTY]		= RCHUNK_DROPS_HEADER,
+	[RCHUNK_HEADER_CHUNKS]		= RCHUNK_DROPS_CHUNKS,
+	[RCHUNK_HEADER_SEGMENTS]	= RCHUNK_DROPS_SEGMENTS,
+};
+
+/*
+ * RFC 8167, section 2.4: the RPC message's type tells, where there is one to look
+ * at. Reverse calls offer no chunks, so only the connecting end gets long replies.
+ */
 static enum rchunk_direction rchunk_direction_of(const struct rchunk_header *header,
 						 const struct rchunk_recv *recv)
 {
@@ -16,77 +39,72 @@ static enum rchunk_direction rchunk_direction_of(const struct rchunk_header *hea
 
 	if (header->proc == RCHUNK_RDMA_ERROR)
 		return RCHUNK_IS_REPLY;
-	if (header->proc == RCHUNK_RDMA_NOMSG && header->nr_reads)
+	if (header->proc == RCHUNK_RDMA_NOMSG && (header->nr_reads || recv->link->passive))
 		return RCHUNK_IS_CALL;
 	if (header->proc == RCHUNK_RDMA_NOMSG)
-		return header->has_reply ? RCHUNK_IS_REPLY : RCHUNK_IS_NEITHER;
+		return header->has_reply ? RCHUNK_IS_REPLY : RCHUNK_IS_UNKNOWN;
 	if (body[1] == cpu_to_be32(RCHUNK_RPC_CALL))
 		return RCHUNK_IS_CALL;
-	return body[1] == cpu_to_be32(RCHUNK_RPC_REPLY) ? RCHUNK_IS_REPLY : RCHUNK_IS_NEITHER;
+	return body[1] == cpu_to_be32(RCHUNK_RPC_REPLY) ? RCHUNK_IS_REPLY : RCHUNK_IS_UNKNOWN;
 }
 
-/* Returns RCHUNK_NR_COUNTERS if a half has taken the message, or else why not. */
+/* Returns RCHUNK_TAKEN if a half has taken the message, or else why not. */
 static enum rchunk_counter rchunk_dispatch(struct rchunk_session *session,
 					   const struct rchunk_header *header,
-					   struct rchunk_recv *recv)
+					   struct rchunk_recv *recv,
+					   enum rchunk_direction direction)
 {
-	const struct rchunk_credits *credits = &session->credits;
-	enum rchunk_direction direction = rchunk_direction_of(header, recv);
 	int err = -EBADMSG;
 
-	if (direction == RCHUNK_IS_CALL && !recv->invalidated)
-		err = credits->grant_limit ? rchunk_responder_receive(session, header, recv) :
-					     -ENOENT;
-	else if (direction == RCHUNK_IS_REPLY && credits->call_limit)
+	if (direction == RCHUNK_IS_REPLY)
 		err = rchunk_requester_receive(session, header, recv);
-	else if (direction == RCHUNK_IS_REPLY && header->proc != RCHUNK_RDMA_NOMSG)
+	else if (direction == RCHUNK_IS_CALL && !session->credits.grant_limit)
 		err = -ENOENT;
+	else if (direction == RCHUNK_IS_CALL && !recv->invalidated)
+		err = rchunk_responder_receive(session, header, recv);
 
-	if (!err)
-		return RCHUNK_NR_COUNTERS;
-	return err == -ENOENT ? RCHUNK_DROPS_UNEXPECTED : RCHUNK_DROPS_HEADER;
+	switch (err) {
+	case 0:
+		return RCHUNK_TAKEN;
+	case -ENOENT:
+		return RCHUNK_DROPS_UNEXPECTED;
+	case -E2BIG:
+		return RCHUNK_DROPS_CHUNKS;
+	case -EMSGSIZE:
+		return RCHUNK_DROPS_TOO_LARGE;
+	default:
+		return RCHUNK_DROPS_HEADER;
+	}
 }
 
 /* Only the listening end answers a message whose direction cannot be known. */
 static bool rchunk_deserves_error(const struct rchunk_session *session,
-				  const struct rchunk_header *header, enum rchunk_counter reason)
+				  const struct rchunk_header *header,
+				  enum rchunk_direction direction, enum rchunk_counter reason)
 {
-	if (!session->link.passive)
+	if (reason == RCHUNK_DROPS_SHORT || reason == RCHUNK_DROPS_UNEXPECTED)
 		return false;
-	if (reason != RCHUNK_DROPS_VERSION && reason != RCHUNK_DROPS_HEADER)
-		return false;
-	return header->proc != RCHUNK_RDMA_ERROR &&
+	if (direction != RCHUNK_IS_UNKNOWN)
+		return direction == RCHUNK_IS_CALL;
+	return session->link.passive && header->proc != RCHUNK_RDMA_ERROR &&
 	       (header->proc != RCHUNK_RDMA_DONE || reason == RCHUNK_DROPS_VERSION);
 }
 
-static const char *rchunk_drop_text(enum rchunk_counter reason)
-{
-	switch (reason) {
-	case RCHUNK_DROPS_SHORT:
-		return "too short";
-	case RCHUNK_DROPS_VERSION:
-		return "unknown version";
-	case RCHUNK_DROPS_HEADER:
-		return "faulty or past a limit";
-	default:
-		return "unexpected";
-	}
-}
-
 static void rchunk_drop(struct rchunk_session *session, const struct rchunk_header *header,
-			struct rchunk_recv *recv, enum rchunk_counter reason)
+			struct rchunk_recv *recv, enum rchunk_direction direction,
+			enum rchunk_counter reason)
 {
 	struct rchunk_conn *conn = session->conn;
 
-	trace_rchunk_drop(conn->id, header->xid, rchunk_drop_text(reason), -EBADMSG);
+	trace_rchunk_drop(conn->id, header->xid, rchunk_drop_texts[reason], -EBADMSG);
 	rchunk_conn_count(conn, reason);
-	rchunk_link_warn(&session->link, "dropped XID %#x: %s", be32_to_cpu(header->xid),
-			 rchunk_drop_text(reason));
+	rchunk_conn_warn(conn, "dropped XID %#x: %s", be32_to_cpu(header->xid),
+			 rchunk_drop_texts[reason]);
 
 	if (recv->invalidated) {
 		/* Some MR has changed state behind its owner's back. */
 		rchunk_link_fail(&session->link, -EPROTO);
-	} else if (rchunk_deserves_error(session, header, reason)) {
+	} else if (rchunk_deserves_error(session, header, direction, reason)) {
 		rchunk_responder_refuse(session, header, recv,
 					reason == RCHUNK_DROPS_VERSION ? RCHUNK_ERR_VERS :
 									 RCHUNK_ERR_CHUNK);
@@ -102,22 +120,19 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 void rchunk_receive(struct rchunk_link *link, struct rchunk_recv *recv)
 {
 	struct rchunk_session *session = rchunk_session_of(link);
+	enum rchunk_direction direction = RCHUNK_IS_UNKNOWN;
 	struct rchunk_header header;
+	enum rchunk_verdict verdict;
 	enum rchunk_counter reason;
 
-	switch (rchunk_header_decode(&header, recv->data, recv->len)) {
-	case RCHUNK_HEADER_SOUND:
-		reason = rchunk_dispatch(session, &header, recv);
-		break;
-	case RCHUNK_HEADER_SHORT:
-		reason = RCHUNK_DROPS_SHORT;
-		break;
-	case RCHUNK_HEADER_VERSION:
-		reason = RCHUNK_DROPS_VERSION;
-		break;
-	default:
-		reason = RCHUNK_DROPS_HEADER;
+	rchunk_probe_heard(&session->probe);
+	verdict = rchunk_header_decode(&header, recv->data, recv->len);
+	if (likely(verdict == RCHUNK_HEADER_SOUND)) {
+		direction = rchunk_direction_of(&header, recv);
+		reason = rchunk_dispatch(session, &header, recv, direction);
+	} else {
+		reason = rchunk_verdict_reasons[verdict];
 	}
-	if (unlikely(reason != RCHUNK_NR_COUNTERS))
-		rchunk_drop(session, &header, recv, reason);
+	if (unlikely(reason != RCHUNK_TAKEN))
+		rchunk_drop(session, &header, recv, direction, reason);
 }

@@ -114,7 +114,7 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
 
-	grant = rchunk_credits_grant(session);
+	grant = rchunk_credits_grant(session, in->reply.errcode);
 	if (!grant)
 		return -ENOBUFS;
 	in->counted = false;
@@ -130,6 +130,7 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 	if (owner)
 		rchunk_responder_posted(in);
 	rchunk_send_post(&session->link, send, len, chain, owner);
+	rchunk_responder_check_drained(session);
 	return owner ? -EINPROGRESS : 0;
 }
 
@@ -227,8 +228,6 @@ int rchunk_request_reply(struct rchunk_request *request, const struct rchunk_msg
 		return err;
 
 	if (too_long || rchunk_reply_plan(in, reply)) {
-		rchunk_link_warn(&in->session->link, "the reply to XID %#x is too long to send",
-				 be32_to_cpu(request->xid));
 		rchunk_reply_error(in, RCHUNK_ERR_CHUNK);
 		return rchunk_incoming_refuse(in, -EMSGSIZE);
 	}

@@ -19,7 +19,7 @@ u32 rchunk_responder_recv_size(const struct rchunk_session *session)
 	return ALIGN(sizeof(struct rchunk_incoming), 8) + session->conn->params.request_size;
 }
 
-/* Returns NULL, having put @recv, if the session is closing. */
+/* Returns NULL, having put @recv, if the session is closing or draining. */
 static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *session,
 						    const struct rchunk_header *header,
 						    struct rchunk_recv *recv)
@@ -29,11 +29,12 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 	bool open;
 
 	spin_lock(&conn->lock);
-	open = rchunk_session_is_open(session);
+	open = rchunk_session_is_open(session) && !conn->draining;
 	if (open)
 		rchunk_credits_requested(session, header->credits);
 	spin_unlock(&conn->lock);
 	if (!open) {
+		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
 		rchunk_recv_put(recv);
 		return NULL;
 	}
@@ -91,17 +92,23 @@ static void rchunk_incoming_announce(struct rchunk_note *note)
 	request->conn->params.ops->request(request);
 }
 
-/* Softirq. Returns 0 having taken @recv, or -EBADMSG. */
+/* Softirq. Returns 0 having taken @recv, -EBADMSG, -EMSGSIZE or -E2BIG (chunks). */
 int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk_header *header,
 			     struct rchunk_recv *recv)
 {
 	struct rchunk_conn *conn = session->conn;
 	struct rchunk_layout layout;
 	struct rchunk_incoming *in;
+	int err;
 
-	if (!rchunk_layout_call(header, recv->len - header->size,
-				rchunk_max_message(&conn->params), &layout))
-		return -EBADMSG;
+	/* RFC 8167, section 5.3. */
+	if (!session->link.passive && (header->nr_reads || header->nr_writes || header->has_reply))
+		return -E2BIG;
+
+	err = rchunk_layout_call(header, recv->len - header->size,
+				 rchunk_max_message(&conn->params), &layout);
+	if (err)
+		return err;
 
 	/* A Read would wait for ever on a peer that offered to serve none. */
 	if (header->nr_reads && !session->link.reads_out)
@@ -152,6 +159,7 @@ static void rchunk_incoming_free(struct rchunk_incoming *in)
 		rchunk_credits_refill(session);
 		if (!list_empty(&session->responder.lanes[RCHUNK_OP_REPLY].waiting))
 			rchunk_session_kick(session);
+		rchunk_responder_check_drained(session);
 	}
 	spin_unlock_bh(&conn->lock);
 	rchunk_link_put(&session->link);
@@ -168,8 +176,7 @@ EXPORT_SYMBOL_GPL(rchunk_request_put);
 
 int rchunk_incoming_refuse(struct rchunk_incoming *in, int err)
 {
-	rchunk_conn_count(in->session->conn, RCHUNK_REFUSED);
-	return err;
+	return rchunk_conn_refuse(in->session->conn, err);
 }
 
 /* Win the right to set up an operation. rchunk_responder_start() must follow. */

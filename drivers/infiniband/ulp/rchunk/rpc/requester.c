@@ -24,16 +24,6 @@ static struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session,
 	return NULL;
 }
 
-void rchunk_call_dequeue(struct rchunk_conn *conn, struct rchunk_call *call)
-{
-	lockdep_assert_held(&conn->lock);
-
-	if (list_empty(&call->priv.note.entry))
-		return;
-	list_del_init(&call->priv.note.entry);
-	conn->nr_queued--;
-}
-
 /* If a credit is free, let the queue move or else tell a consumer that was refused. */
 static void rchunk_requester_wake(struct rchunk_session *session)
 {
@@ -49,8 +39,20 @@ static void rchunk_requester_wake(struct rchunk_session *session)
 	}
 }
 
-static void rchunk_requester_count(struct rchunk_conn *conn, u32 form)
+static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *slot)
 {
+	struct rchunk_conn *conn = call->priv.conn;
+	u32 form = rchunk_slot_form(slot);
+
+	rchunk_call_dequeue(call);
+	rchunk_call_set_phase(call, RCHUNK_PHASE_SENT);
+	call->priv.slot = slot;
+	call->sent = true;
+	call->form = form;
+	rchunk_expiry_watch(call);
+
+	if (call->priv.sends++)
+		rchunk_conn_count(conn, RCHUNK_CALLS_REPEATED);
 	rchunk_conn_count(conn, RCHUNK_CALLS);
 	if (!form)
 		rchunk_conn_count(conn, RCHUNK_CALLS_INLINE);
@@ -66,9 +68,9 @@ static void rchunk_requester_count(struct rchunk_conn *conn, u32 form)
 		rchunk_conn_count(conn, RCHUNK_BOUNCES);
 }
 
-/* After this succeeds the call can end at any moment. */
-static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
-				   struct rchunk_chain *chain)
+/* Send a slot that has a credit. Its reply can come as soon as the lock is dropped. */
+int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
+			    struct rchunk_chain *chain)
 {
 	struct rchunk_session *session = slot->session;
 	struct rchunk_conn *conn = session->conn;
@@ -77,26 +79,22 @@ static int rchunk_requester_commit(struct rchunk_slot *slot, struct rchunk_send 
 
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
-	if (call->priv.given_up)
-		return call->priv.given_up;
 	if (rchunk_requester_find(session, slot->xid))
 		return -EEXIST;
-	if (!rchunk_credits_refill(session))
-		return -ENOMEM;
+	if (!rchunk_credits_refill(session)) {
+		/* The Receive that was stocked went to a grant, or to another link. */
+		rchunk_session_kick(session);
+		return -EAGAIN;
+	}
 
-	rchunk_call_dequeue(conn, call);
 	conn->nr_slots++;
-	rchunk_call_set_phase(call, RCHUNK_PHASE_SENT);
-	call->priv.slot = slot;
-	call->sent = true;
-	call->form = rchunk_slot_form(slot);
 	list_add_tail(&slot->entry, &session->requester.slots);
 	hash_add(session->requester.by_xid, &slot->xid_entry, be32_to_cpu(slot->xid));
-	rchunk_expiry_watch(session, call);
+	if (call)
+		rchunk_call_mark_sent(call, slot);
 
 	credits = rchunk_credits_ask(session);
-	trace_rchunk_call(conn->id, slot->xid, call->form, len, credits);
-	rchunk_requester_count(conn, call->form);
+	trace_rchunk_call(conn->id, slot->xid, call ? call->form : 0, len, credits);
 	rchunk_header_set_credits(send->data, credits);
 	slot->ticket = rchunk_send_post(&session->link, send, len, chain, NULL);
 	return 0;
@@ -115,7 +113,7 @@ static int rchunk_requester_post(struct rchunk_slot *slot, struct rchunk_send *s
 	len = rchunk_slot_encode(slot, send->data);
 
 	spin_lock_bh(&conn->lock);
-	err = rchunk_requester_commit(slot, send, len, &chain);
+	err = slot->call->priv.given_up ?: rchunk_requester_launch(slot, send, len, &chain);
 	spin_unlock_bh(&conn->lock);
 	return err;
 }
@@ -170,46 +168,56 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 		return 0;
 	session->credits.calls--;
 	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
-	return call->priv.given_up ?: err;
+	return call->priv.given_up ?: rchunk_session_is_open(session) ? err : -ENOTCONN;
 }
 
-static void rchunk_call_enqueue(struct rchunk_session *session, struct rchunk_call *call,
-				struct list_head *after)
+/* There is a credit, and nothing is queued. */
+static int rchunk_requester_send_now(struct rchunk_session *session, struct rchunk_call *call,
+				     gfp_t gfp)
+	__must_hold(&session->conn->lock)
 {
-	list_add(&call->priv.note.entry, after);
-	session->conn->nr_queued++;
-	rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
-	rchunk_expiry_watch(session, call);
+	int err = rchunk_requester_send(session, call, NULL, gfp);
+
+	if (rchunk_is_shortage(err) || (err == -ENOTCONN && rchunk_call_may_wait(call))) {
+		rchunk_call_enqueue(call, &session->conn->queue);
+		err = 0;
+	} else if (err && call->priv.given_up) {
+		/* Whoever cancelled it expects its done function. */
+		rchunk_call_end_locked(call, err);
+		err = 0;
+	}
+	rchunk_requester_wake(session);
+	return err;
+}
+
+static int rchunk_requester_hold(struct rchunk_conn *conn, struct rchunk_call *call)
+{
+	rchunk_conn_count(conn, RCHUNK_CREDIT_WAITS);
+	if (call->flags & RCHUNK_CALL_NOWAIT) {
+		conn->wants_space = true;
+		return -EAGAIN;
+	}
+	rchunk_call_enqueue(call, conn->queue.prev);
+	return 0;
 }
 
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp)
 {
 	struct rchunk_session *session;
-	int err = 0;
+	int err;
 
 	INIT_LIST_HEAD(&call->priv.note.entry);
 
 	spin_lock_bh(&conn->lock);
-	session = conn->session;
-	if (!session || !rchunk_session_is_open(session) || !session->credits.call_limit) {
-		err = -ENOTCONN;
-	} else if (!conn->nr_queued && rchunk_credits_available(&session->credits)) {
-		err = rchunk_requester_send(session, call, NULL, gfp);
-		if (rchunk_is_shortage(err)) {
-			rchunk_call_enqueue(session, call, &conn->queue);
-			err = 0;
-		} else if (err && call->priv.given_up) {
-			/* Whoever cancelled it expects its done function. */
-			rchunk_call_end_locked(call, err);
-			err = 0;
-		}
-		rchunk_requester_wake(session);
-	} else if (call->flags & RCHUNK_CALL_NOWAIT) {
-		conn->wants_space = true;
-		err = -EAGAIN;
-	} else {
-		rchunk_call_enqueue(session, call, conn->queue.prev);
-	}
+	session = rchunk_open_session(conn);
+	if (!session)
+		err = rchunk_call_may_wait(call) ? rchunk_requester_hold(conn, call) : -ENOTCONN;
+	else if (!session->credits.call_limit)
+		err = -EPERM;
+	else if (!conn->nr_queued && rchunk_credits_available(&session->credits))
+		err = rchunk_requester_send_now(session, call, gfp);
+	else
+		err = rchunk_requester_hold(conn, call);
 	spin_unlock_bh(&conn->lock);
 	return err;
 }
@@ -230,14 +238,14 @@ void rchunk_requester_resume(struct rchunk_session *session)
 
 		/* Memory comes back as other calls end. With no others, none would. */
 		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
-		if (err == -EAGAIN || (err == -ENOMEM && !alone)) {
+		if (err == -EAGAIN || err == -ENOTCONN || (err == -ENOMEM && !alone)) {
 			rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
 			break;
 		}
 		if (!err)
 			continue;
 
-		rchunk_call_dequeue(conn, call);
+		rchunk_call_dequeue(call);
 		spin_unlock_bh(&conn->lock);
 		rchunk_call_end(call, err);
 		spin_lock_bh(&conn->lock);
@@ -369,8 +377,16 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 
 	if (slot->call)
 		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
+	else if (slot == session->probe.slot)
+		session->probe.slot = NULL;
 	hash_del(&slot->xid_entry);
-	rchunk_credits_replied(session, header->credits);
+	session->requester.answered = true;
+
+	/* RFC 8167, section 4.1: an error does not say which direction's credits it gives. */
+	if (header->proc == RCHUNK_RDMA_ERROR && session->credits.grant_limit)
+		rchunk_credits_replied(session, session->credits.granted);
+	else
+		rchunk_credits_replied(session, header->credits);
 	rchunk_requester_wake(session);
 	return slot;
 }
@@ -405,47 +421,6 @@ int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk
 	return 0;
 }
 
-static void rchunk_slot_abort(struct rchunk_slot *slot)
-{
-	bool replied = hlist_unhashed(&slot->xid_entry);
-	struct rchunk_call *call = slot->call;
-
-	hash_del(&slot->xid_entry);
-	list_del(&slot->entry);
-	rchunk_stages_revoke(slot->stages, slot->nr_stages);
-	if (!call) {
-		rchunk_requester_forget(slot->session->conn, slot);
-		return;
-	}
-	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
-	rchunk_call_end(call, replied ? call->priv.status : call->priv.given_up ?: -ECONNRESET);
-}
-
-/* After the fence. Nothing else looks at the slots or takes from the queue any more. */
-void rchunk_requester_abort(struct rchunk_session *session)
-{
-	struct rchunk_conn *conn = session->conn;
-	struct rchunk_slot *slot, *next_slot;
-	struct rchunk_call *call, *next_call;
-	LIST_HEAD(unsent);
-
-	rchunk_pool_cancel(session->pool, &session->requester.waiter);
-
-	spin_lock_bh(&conn->lock);
-	list_splice_init(&conn->queue, &unsent);
-	conn->nr_queued = 0;
-	session->credits.calls = 0;
-	spin_unlock_bh(&conn->lock);
-
-	list_for_each_entry_safe(slot, next_slot, &session->requester.slots, entry)
-		rchunk_slot_abort(slot);
-	list_for_each_entry_safe(call, next_call, &unsent, priv.note.entry) {
-		list_del(&call->priv.note.entry);
-		rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
-		rchunk_call_end(call, -ENOTCONN);
-	}
-}
-
 static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)
 {
 	rchunk_session_kick(container_of(waiter, struct rchunk_session, requester.waiter));
@@ -455,13 +430,15 @@ void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
 	hash_init(requester->by_xid);
-	INIT_DELAYED_WORK(&requester->timer, rchunk_expiry_work);
 	requester->waiter.wake = rchunk_requester_has_mrs;
 }
 
 int rchunk_requester_open(struct rchunk_session *session)
 {
-	if (!session->credits.call_limit)
+	struct rchunk_conn *conn = session->conn;
+
+	/* The reserve lasts through a reconnect. */
+	if (READ_ONCE(conn->announced) || (conn->listener && !conn->params.reverse_credits))
 		return 0;
-	return rchunk_cache_reserve(&session->conn->cache, sizeof(struct rchunk_slot));
+	return rchunk_cache_reserve(&conn->cache, sizeof(struct rchunk_slot));
 }

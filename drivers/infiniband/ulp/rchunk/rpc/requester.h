@@ -3,7 +3,6 @@
 #define _RCHUNK_RPC_REQUESTER_H
 
 #include <linux/hashtable.h>
-#include <linux/workqueue.h>
 #include <rdma/rchunk.h>
 
 struct rchunk_header;
@@ -15,9 +14,7 @@ struct rchunk_requester {
 	struct list_head slots;		/* every call that was sent and has not ended */
 	DECLARE_HASHTABLE(by_xid, 7);	/* those that await their reply */
 	struct rchunk_waiter waiter;	/* for the head of the connection's queue */
-	struct delayed_work timer;	/* expiry.c */
-	unsigned long timer_due;
-	bool timer_armed;
+	bool answered;			/* a reply has come */
 };
 
 void rchunk_requester_init(struct rchunk_requester *requester);

@@ -160,6 +160,29 @@ void rchunk_responder_posted(struct rchunk_incoming *in)
 	list_move_tail(&in->entry, &in->session->responder.posted);
 }
 
+static void rchunk_responder_drained(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rchunk_link_fail(cq->cq_context, -ESHUTDOWN);
+}
+
+/* If the connection is draining and no request is left, close it behind the replies. */
+void rchunk_responder_check_drained(struct rchunk_session *session)
+{
+	struct rchunk_ping *farewell = &session->responder.farewell;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (likely(!session->conn->draining) || session->credits.requests ||
+	    farewell->answered.done)
+		return;
+
+	farewell->answered.done = rchunk_responder_drained;
+	if (rchunk_session_is_open(session) && READ_ONCE(session->link.heard))
+		rchunk_link_ping(&session->link, farewell);
+	else
+		rchunk_link_fail(&session->link, -ESHUTDOWN);
+}
+
 static void rchunk_responder_abort_list(struct rchunk_conn *conn, struct list_head *list)
 {
 	struct rchunk_incoming *in, *next;

@@ -4,10 +4,10 @@
 
 #include <rdma/rchunk.h>
 
+#include "conn/link.h"
 #include "rpc/budget.h"
 
 struct rchunk_header;
-struct rchunk_recv;
 struct rchunk_session;
 
 /* Each kind waits apart: a fetch may be waiting for bytes that a reply will free. */
@@ -36,6 +36,7 @@ struct rchunk_responder {
 	struct rchunk_budget budget;
 	struct rchunk_session_waiter own_bytes;
 	struct rchunk_session_waiter listener_bytes;
+	struct rchunk_ping farewell;	/* follows the last reply of a drain */
 };
 
 void rchunk_responder_init(struct rchunk_session *session);
@@ -45,6 +46,7 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 void rchunk_responder_refuse(struct rchunk_session *session, const struct rchunk_header *header,
 			     struct rchunk_recv *recv, u32 errcode);
 void rchunk_responder_resume(struct rchunk_session *session);
+void rchunk_responder_check_drained(struct rchunk_session *session);
 void rchunk_responder_abort(struct rchunk_session *session);
 
 #endif /* _RCHUNK_RPC_RESPONDER_H */

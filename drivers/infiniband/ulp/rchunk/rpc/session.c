@@ -3,6 +3,7 @@
 
 #include <linux/sched/mm.h>
 
+#include "fault.h"
 #include "rpc/listener.h"
 #include "rpc/params.h"
 #include "rpc/receive.h"
@@ -64,7 +65,7 @@ static int rchunk_session_create_pool(struct rchunk_session *session)
 	struct rchunk_pool *pool;
 
 	/* Unaligned ends add a page, and the other direction's chunk one more MR. */
-	if (session->credits.call_limit || limits->iwarp)
+	if (!session->link.passive || limits->iwarp)
 		pool_params.reserve_mrs = min3(DIV_ROUND_UP(PFN_UP(len) + 1, limits->mr_pages) + 1,
 					       params->max_segments, params->max_mrs);
 
@@ -101,12 +102,16 @@ static int rchunk_session_start(struct rchunk_session *session)
 	struct rchunk_conn *conn = session->conn;
 	int err;
 
+	rchunk_credits_init(session);
 	rchunk_private_data_agree(&offer, link->peer_data, link->peer_data_len, &session->terms);
 	rchunk_session_describe(session);
 	rchunk_recvq_start(link, link->shares_recvq ? offer.recv_size : session->terms.recv_size,
 			   rchunk_responder_recv_size(session));
 
-	err = rchunk_sendq_start(link, session->terms.send_size) ?:
+	err = rchunk_conn_show(conn) ?:
+	      rchunk_session_create_pool(session) ?:
+	      rchunk_requester_open(session) ?:
+	      rchunk_sendq_start(link, session->terms.send_size) ?:
 	      rchunk_session_post_first(session);
 	if (!err && conn->listener)
 		err = rchunk_listener_admit(conn);
@@ -115,33 +120,27 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	spin_lock_bh(&conn->lock);
 	session->open = true;
+	if (!link->passive)
+		rchunk_dial_succeeded(conn);
 	spin_unlock_bh(&conn->lock);
 	return 0;
 }
 
+/* A call may arrive before rdma_cm reports an accepted connection as established. */
 static int rchunk_session_open(struct rchunk_link *link)
 {
-	struct rchunk_session *session = rchunk_session_of(link);
-	int err;
-
-	rchunk_credits_init(session);
-	err = rchunk_conn_show(session->conn) ?:
-	      rchunk_session_create_pool(session) ?:
-	      rchunk_requester_open(session);
-	if (err || !link->passive)
-		return err;
-
-	/* A call may arrive before rdma_cm reports the connection as established. */
-	return rchunk_session_start(session);
+	return link->passive ? rchunk_session_start(rchunk_session_of(link)) : 0;
 }
 
 static int rchunk_session_established(struct rchunk_link *link)
 {
 	struct rchunk_session *session = rchunk_session_of(link);
-	int err = link->passive ? 0 : rchunk_session_start(session);
+	int err = 0;
 
+	if (!link->passive)
+		err = rchunk_dial_adopt(session) ? rchunk_session_start(session) : -ESHUTDOWN;
 	if (!err)
-		complete_all(&session->conn->settled);
+		rchunk_probe_start(session);
 	return err;
 }
 
@@ -171,7 +170,7 @@ static void rchunk_session_fenced(struct rchunk_link *link)
 
 	/* The worker may be calling back. Afterwards, waiters can kick it until they leave. */
 	flush_work(&session->work);
-	cancel_delayed_work_sync(&session->requester.timer);
+	rchunk_probe_stop(session);
 	rchunk_requester_abort(session);
 	rchunk_responder_abort(session);
 	cancel_work_sync(&session->work);
@@ -185,12 +184,20 @@ static void rchunk_session_fenced(struct rchunk_link *link)
 
 static void rchunk_session_closed(struct rchunk_link *link)
 {
-	struct rchunk_conn *conn = rchunk_session_of(link)->conn;
+	struct rchunk_session *session = rchunk_session_of(link);
+	struct rchunk_conn *conn = session->conn;
 
 	spin_lock_bh(&conn->lock);
-	conn->session = NULL;
-	conn->info.error = link->error;
-	rchunk_conn_event(conn, RCHUNK_EVENT_CLOSED);
+	if (conn->session == session) {
+		conn->session = NULL;
+
+		/* A peer that has served a call earns a quick return. */
+		if (session->requester.answered)
+			conn->dialer.wait_ms = 0;
+		rchunk_conn_lost(conn, link->error);
+	} else if (conn->dialer.attempt == session) {
+		rchunk_dial_abandon(conn, link->error);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -221,7 +228,7 @@ static const struct rchunk_link_ops rchunk_session_ops = {
 /* The caller goes on to connect or accept the link, whose closing ends the session. */
 struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
 {
-	struct rchunk_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
+	struct rchunk_session *session;
 	const struct rchunk_params *params = &conn->params;
 	struct rchunk_terms offer = rchunk_session_offer(params);
 	struct rchunk_link_config config = {
@@ -229,13 +236,14 @@ struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
 		.counters = conn->counters,
 		.srqs = conn->listener ? &conn->listener->srqs : NULL,
 		.send_wrs = params->send_queue_size,
-		.recv_wrs = params->credits + RCHUNK_RECV_BATCH,
+		.recv_wrs = params->credits + params->reverse_credits + RCHUNK_RECV_BATCH,
 		.connect_timeout = msecs_to_jiffies(params->connect_timeout_ms),
 		.stall_timeout = msecs_to_jiffies(params->stall_timeout_ms),
 		.private_data_len = RCHUNK_PRIVATE_DATA_SIZE,
 		.tos = params->tos,
 	};
 
+	session = rchunk_fallible(kzalloc(sizeof(*session), GFP_KERNEL), NULL);
 	if (!session)
 		return NULL;
 	session->conn = rchunk_conn_get(conn);
@@ -246,9 +254,6 @@ struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
 	init_waitqueue_head(&session->idle);
 	rchunk_requester_init(&session->requester);
 	rchunk_responder_init(session);
-
-	spin_lock_bh(&conn->lock);
-	conn->session = session;
-	spin_unlock_bh(&conn->lock);
+	rchunk_probe_init(session);
 	return session;
 }

@@ -5,6 +5,7 @@
 #include "conn/link.h"
 #include "rpc/conn.h"
 #include "rpc/credits.h"
+#include "rpc/probe.h"
 #include "rpc/requester.h"
 #include "rpc/responder.h"
 #include "wire/private_data.h"
@@ -31,6 +32,7 @@ struct rchunk_session {
 	struct rchunk_credits credits;
 	struct rchunk_requester requester;
 	struct rchunk_responder responder;
+	struct rchunk_probe probe;
 };
 
 struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn);
@@ -46,6 +48,12 @@ static inline bool rchunk_session_is_open(struct rchunk_session *session)
 	lockdep_assert_held(&session->conn->lock);
 
 	return session->open && !rchunk_link_failed(&session->link);
+}
+
+/* The session that can carry calls now, or NULL. */
+static inline struct rchunk_session *rchunk_open_session(struct rchunk_conn *conn)
+{
+	return conn->session && rchunk_session_is_open(conn->session) ? conn->session : NULL;
 }
 
 static inline void rchunk_session_enter(struct rchunk_session *session)

@@ -167,6 +167,8 @@ static int rchunk_slot_map(struct rchunk_mapping *mapping, struct rchunk_waiter 
 	if (err || (!rchunk_route_has_chunks(&slot->plan.call) &&
 		    !rchunk_route_has_chunks(&slot->plan.reply)))
 		return err;
+	if (slot->session->link.passive)
+		return -EMSGSIZE;
 	if (!gfpflags_allow_blocking(mapping->gfp))
 		return -EAGAIN;
 
@@ -189,24 +191,34 @@ static int rchunk_slot_map(struct rchunk_mapping *mapping, struct rchunk_waiter 
 	return err;
 }
 
-/* Returns a slot whose stages have their MRs but are not yet registered, or an ERR_PTR(). */
-struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct rchunk_call *call,
-					struct rchunk_waiter *waiter, gfp_t gfp)
+/* Returns a slot with no call and no stages, or NULL. */
+struct rchunk_slot *rchunk_slot_alloc(struct rchunk_session *session, __be32 xid, gfp_t gfp)
 {
 	struct rchunk_block *block;
-	struct rchunk_mapping mapping;
 	struct rchunk_slot *slot;
-	int err;
 
 	block = rchunk_block_get(&session->conn->cache, sizeof(*slot), gfp);
 	if (!block)
-		return ERR_PTR(-ENOMEM);
+		return NULL;
 	slot = block->data;
 	memset(slot, 0, offsetof(struct rchunk_slot, stages));
 	slot->block = block;
 	slot->session = session;
+	slot->xid = xid;
+	return slot;
+}
+
+/* Returns a slot whose stages have their MRs but are not yet registered, or an ERR_PTR(). */
+struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct rchunk_call *call,
+					struct rchunk_waiter *waiter, gfp_t gfp)
+{
+	struct rchunk_slot *slot = rchunk_slot_alloc(session, call->priv.xid, gfp);
+	struct rchunk_mapping mapping;
+	int err;
+
+	if (!slot)
+		return ERR_PTR(-ENOMEM);
 	slot->call = call;
-	slot->xid = call->priv.xid;
 
 	mapping.slot = slot;
 	mapping.gfp = gfp;

@@ -54,14 +54,16 @@ static ssize_t rchunk_show_counter(void *conn, unsigned long counter, char *page
 
 static ssize_t rchunk_show_state(void *owner, unsigned long unused, char *page)
 {
-	enum rchunk_link_state state = RCHUNK_LINK_CLOSED;
 	struct rchunk_conn *conn = owner;
+	const char *state;
 
 	spin_lock_bh(&conn->lock);
 	if (conn->session)
-		state = READ_ONCE(conn->session->link.state);
+		state = rchunk_link_state_name(READ_ONCE(conn->session->link.state));
+	else
+		state = conn->closing ? "closed" : "reconnecting";
 	spin_unlock_bh(&conn->lock);
-	return sysfs_emit(page, "%s\n", rchunk_link_state_name(state));
+	return sysfs_emit(page, "%s\n", state);
 }
 
 static ssize_t rchunk_emit_address(char *page, const struct sockaddr_storage *addr)
@@ -118,6 +120,8 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("calls_long", rchunk_show_counter, RCHUNK_CALLS_LONG),
 	RCHUNK_ATTR("calls_reply_chunk", rchunk_show_counter, RCHUNK_CALLS_REPLY_CHUNK),
 	RCHUNK_ATTR("calls_failed", rchunk_show_counter, RCHUNK_CALLS_FAILED),
+	RCHUNK_ATTR("calls_repeated", rchunk_show_counter, RCHUNK_CALLS_REPEATED),
+	RCHUNK_ATTR("credit_waits", rchunk_show_counter, RCHUNK_CREDIT_WAITS),
 	RCHUNK_ATTR("requests_received", rchunk_show_counter, RCHUNK_REQUESTS_RECEIVED),
 	RCHUNK_ATTR("replies", rchunk_show_counter, RCHUNK_REPLIES),
 	RCHUNK_ATTR("replies_long", rchunk_show_counter, RCHUNK_REPLIES_LONG),
@@ -133,18 +137,30 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("fetch_waits", rchunk_show_counter, RCHUNK_FETCH_WAITS),
 	RCHUNK_ATTR("allocations", rchunk_show_counter, RCHUNK_ALLOCATIONS),
 	RCHUNK_ATTR("refused", rchunk_show_counter, RCHUNK_REFUSED),
+	RCHUNK_ATTR("refused_too_large", rchunk_show_counter, RCHUNK_REFUSED_TOO_LARGE),
 	RCHUNK_ATTR("drops_short", rchunk_show_counter, RCHUNK_DROPS_SHORT),
 	RCHUNK_ATTR("drops_version", rchunk_show_counter, RCHUNK_DROPS_VERSION),
 	RCHUNK_ATTR("drops_header", rchunk_show_counter, RCHUNK_DROPS_HEADER),
+	RCHUNK_ATTR("drops_chunks", rchunk_show_counter, RCHUNK_DROPS_CHUNKS),
+	RCHUNK_ATTR("drops_segments", rchunk_show_counter, RCHUNK_DROPS_SEGMENTS),
+	RCHUNK_ATTR("drops_too_large", rchunk_show_counter, RCHUNK_DROPS_TOO_LARGE),
 	RCHUNK_ATTR("drops_unexpected", rchunk_show_counter, RCHUNK_DROPS_UNEXPECTED),
+	RCHUNK_ATTR("overruns", rchunk_show_counter, RCHUNK_OVERRUNS),
+	RCHUNK_ATTR("stalls", rchunk_show_counter, RCHUNK_STALLS),
+	RCHUNK_ATTR("probes", rchunk_show_counter, RCHUNK_PROBES),
+	RCHUNK_ATTR("reconnects", rchunk_show_counter, RCHUNK_RECONNECTS),
 	{}
 };
 
+/* The directory outlasts the session that made it. */
 int rchunk_conn_show(struct rchunk_conn *conn)
 {
-	struct kobject *dir = rchunk_sysfs_add(rchunk_sysfs_class(RCHUNK_SYSFS_CONNECTIONS),
-					       rchunk_conn_attrs, conn, "%u", conn->id);
+	struct kobject *dir;
 
+	if (conn->dir)
+		return 0;
+	dir = rchunk_sysfs_add(rchunk_sysfs_class(RCHUNK_SYSFS_CONNECTIONS), rchunk_conn_attrs,
+			       conn, "%u", conn->id);
 	if (IS_ERR(dir))
 		return PTR_ERR(dir);
 	conn->dir = dir;
@@ -161,6 +177,8 @@ static ssize_t rchunk_show_listener(void *owner, unsigned long offset, char *pag
 	case RCHUNK_LISTENER(acceptor.addr):
 		return rchunk_emit_address(page, &listener->acceptor.addr);
 	case RCHUNK_LISTENER(acceptor.error):
+		if (READ_ONCE(listener->acceptor.stopped))
+			return sysfs_emit(page, "stopping\n");
 		return sysfs_emit(page, "%s\n",
 				  READ_ONCE(listener->acceptor.error) ? "waiting" : "listening");
 	case RCHUNK_LISTENER(nr_conns):

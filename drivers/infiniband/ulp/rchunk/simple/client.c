@@ -69,6 +69,13 @@ void rchunk_rpc_expect_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_expect_payload);
 
+void rchunk_rpc_repeatable(struct rchunk_rpc *rpc)
+{
+	if (rchunk_rpc_is_unsent(rpc))
+		rpc->call.flags |= RCHUNK_CALL_REPEATABLE;
+}
+EXPORT_SYMBOL_GPL(rchunk_rpc_repeatable);
+
 static int rchunk_accept_error(u32 stat)
 {
 	switch (stat) {

@@ -9,6 +9,8 @@
 #include "simple/xdr.h"
 #include "wire/header.h"
 
+#define RCHUNK_PROCEDURE_WORD	5
+
 /* Each of these starts the reply afresh. */
 static void rchunk_put_reply_header(struct rchunk_rpc *rpc, enum rchunk_reply_stat stat)
 {
@@ -107,6 +109,21 @@ static int rchunk_route_call(const struct rchunk_service *service, struct rchunk
 	}
 	program = rchunk_find_program(service, rpc, number, version);
 	return program ? rchunk_run_handler(service, program, procedure, rpc) : 0;
+}
+
+/* Is it a call of procedure 0, for which no program has a handler? */
+bool rchunk_dispatch_is_trivial(const struct rchunk_service *service,
+				const struct rchunk_request *request)
+{
+	const __be32 *words = request->data;
+	unsigned int i;
+
+	if (request->len <= RCHUNK_PROCEDURE_WORD * 4 + 3 || words[RCHUNK_PROCEDURE_WORD])
+		return false;
+	for (i = 0; i < service->nr_programs; i++)
+		if (service->programs[i].nr_handlers && service->programs[i].handlers[0])
+			return false;
+	return true;
 }
 
 /* Serve a request. Returns 0 having put a reply, or an error that calls for ERR_CHUNK. */

@@ -2,9 +2,14 @@
 #ifndef _RCHUNK_SIMPLE_DISPATCH_H
 #define _RCHUNK_SIMPLE_DISPATCH_H
 
+#include <linux/types.h>
+
+struct rchunk_request;
 struct rchunk_rpc;
 struct rchunk_service;
 
+bool rchunk_dispatch_is_trivial(const struct rchunk_service *service,
+				const struct rchunk_request *request);
 int rchunk_dispatch_call(const struct rchunk_service *service, struct rchunk_rpc *rpc);
 
 #endif /* _RCHUNK_SIMPLE_DISPATCH_H */

@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "fault.h"
 #include "simple/dispatch.h"
 #include "simple/xdr.h"
 
@@ -105,7 +106,7 @@ static void rchunk_job_run_work(struct work_struct *work)
 
 	spin_lock_bh(&peer->lock);
 	job = list_first_entry_or_null(&peer->waiting, struct rchunk_job, entry);
-	if (job) {
+	if (job && peer->running <= peer->server->service.max_handlers) {
 		list_del(&job->entry);
 		queue_work(peer->server->wq, &job->run_work);
 	} else {
@@ -132,8 +133,10 @@ static void rchunk_job_start(struct rchunk_request *request, int status)
 	INIT_WORK(&job->run_work, rchunk_job_run_work);
 	kref_get(&peer->ref);
 
+	/* A probe must not wait behind handlers that sleep. */
 	spin_lock_bh(&peer->lock);
-	if (peer->running < peer->server->service.max_handlers) {
+	if (peer->running < peer->server->service.max_handlers ||
+	    rchunk_dispatch_is_trivial(&peer->server->service, request)) {
 		peer->running++;
 		queue_work(peer->server->wq, &job->run_work);
 	} else {
@@ -154,7 +157,7 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 {
 	struct rchunk_server *server = rchunk_conn_context(conn);
 	const struct rchunk_service *service = &server->service;
-	struct rchunk_peer *peer = kzalloc(sizeof(*peer), GFP_KERNEL);
+	struct rchunk_peer *peer = rchunk_fallible(kzalloc(sizeof(*peer), GFP_KERNEL), NULL);
 	int err;
 
 	if (!peer)
@@ -210,12 +213,13 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 	if (!rchunk_service_valid(service) || own.ops || own.context || own.request_size)
 		return ERR_PTR(-EINVAL);
 
-	server = kzalloc(sizeof(*server), GFP_KERNEL);
+	server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
 	if (!server)
 		return ERR_PTR(err);
 	server->service = *service;
 	server->service.max_handlers = service->max_handlers ?: RCHUNK_DEFAULT_HANDLERS;
-	server->wq = alloc_workqueue("rchunk_serve", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	server->wq = rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND, WQ_MAX_ACTIVE),
+				     NULL);
 	if (!server->wq)
 		goto free_server;
 
@@ -235,7 +239,7 @@ free_server:
 }
 EXPORT_SYMBOL_GPL(rchunk_serve);
 
-const struct rchunk_listener *rchunk_server_listener(const struct rchunk_server *server)
+struct rchunk_listener *rchunk_server_listener(const struct rchunk_server *server)
 {
 	return server->listener;
 }

@@ -8,7 +8,6 @@
 
 #include "cache.h"
 
-#define RCHUNK_ONC_VERSION	2
 #define RCHUNK_MAX_AUTH		400
 
 enum rchunk_auth_flavor { RCHUNK_AUTH_NONE, RCHUNK_AUTH_SYS };

@@ -8,7 +8,8 @@
 #define MSG		RCHUNK_RDMA_MSG
 #define NOMSG		RCHUNK_RDMA_NOMSG
 #define MAX_LEN		10000
-#define REFUSED		0
+#define REFUSED		(-EBADMSG)
+#define TOO_LONG	(-EMSGSIZE)
 
 static const struct layout_row {
 	const char *name;
@@ -16,14 +17,14 @@ static const struct layout_row {
 	u32 inline_len;
 	unsigned int nr_reads;
 	struct rchunk_read_chunk reads[3];
-	u32 total_len;
+	int total_len;		/* or the error */
 	u32 cuts[3];
 } layouts[] = {
 	{ "no chunk", MSG, 40, 0, {}, 40 },
 	{ "the shortest stream", MSG, 8, 0, {}, 8 },
 	{ "too short a stream", MSG, 4, 0, {}, REFUSED },
 	{ "the longest stream", MSG, MAX_LEN, 0, {}, MAX_LEN },
-	{ "too long a stream", MSG, MAX_LEN + 4, 0, {}, REFUSED },
+	{ "too long a stream", MSG, MAX_LEN + 4, 0, {}, TOO_LONG },
 	{ "a chunk at the end", MSG, 44, 1, { { 44, 100 } }, 144, { 44 } },
 	{ "a chunk past the end", MSG, 44, 1, { { 48, 100 } }, REFUSED },
 	{ "a chunk after the message type", MSG, 44, 1, { { 8, 101 } }, 148, { 8 } },
@@ -34,15 +35,15 @@ static const struct layout_row {
 	{ "a chunk inside another", MSG, 52, 2, { { 44, 400 }, { 100, 4 } }, REFUSED },
 	{ "a second chunk past the end", MSG, 52, 2, { { 44, 8 }, { 64, 4 } }, REFUSED },
 	{ "the longest message", MSG, 44, 1, { { 44, MAX_LEN - 44 } }, MAX_LEN, { 44 } },
-	{ "a byte more", MSG, 44, 1, { { 44, MAX_LEN - 43 } }, REFUSED },
-	{ "too long together", MSG, 48, 2, { { 44, 5000 }, { 5048, 5000 } }, REFUSED },
-	{ "a length that pads to 2^32", MSG, 44, 1, { { 44, U32_MAX - 2 } }, REFUSED },
-	{ "a length that sums to 2^32", MSG, 44, 1, { { 44, U32_MAX - 43 } }, REFUSED },
+	{ "a byte more", MSG, 44, 1, { { 44, MAX_LEN - 43 } }, TOO_LONG },
+	{ "too long together", MSG, 48, 2, { { 44, 5000 }, { 5048, 5000 } }, TOO_LONG },
+	{ "a length that pads to 2^32", MSG, 44, 1, { { 44, U32_MAX - 2 } }, TOO_LONG },
+	{ "a length that sums to 2^32", MSG, 44, 1, { { 44, U32_MAX - 43 } }, TOO_LONG },
 	{ "a position near 2^32", MSG, 44, 1, { { U32_MAX - 3, 8 } }, REFUSED },
 	{ "a Long Call", NOMSG, 0, 1, { { 0, 40 } }, 40 },
 	{ "a Long Call with a payload", NOMSG, 0, 2, { { 0, 60 }, { 44, 9 } }, 72, { 0, 44 } },
 	{ "too short a Long Call", NOMSG, 40, 1, { { 0, 4 } }, REFUSED },
-	{ "a Long Call near 2^32", NOMSG, 0, 1, { { 0, U32_MAX } }, REFUSED },
+	{ "a Long Call near 2^32", NOMSG, 0, 1, { { 0, U32_MAX } }, TOO_LONG },
 	{ "RDMA_NOMSG with no chunk", NOMSG, 40, 0, {}, REFUSED },
 	{ "RDMA_NOMSG without position zero", NOMSG, 44, 1, { { 44, 8 } }, REFUSED },
 	{ "RDMA_MSG with position zero", MSG, 44, 1, { { 0, 40 } }, REFUSED },
@@ -62,8 +63,8 @@ static void call_is_laid_out(struct kunit *test)
 		header.reads[i].len = row->reads[i].len;
 	}
 	KUNIT_ASSERT_EQ(test, rchunk_layout_call(&header, row->inline_len, MAX_LEN, &layout),
-			row->total_len != REFUSED);
-	if (row->total_len == REFUSED)
+			min(row->total_len, 0));
+	if (row->total_len < 0)
 		return;
 
 	KUNIT_EXPECT_EQ(test, layout.total_len, row->total_len);

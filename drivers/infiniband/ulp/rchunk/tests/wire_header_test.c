@@ -253,16 +253,16 @@ static const struct header_limit {
 	u32 nr_segments;
 } limits[] = {
 	{ "8 Read chunks", SOUND, READ_LIST, 8, 1 },
-	{ "9 Read chunks", FAULTY, READ_LIST, 9, 1 },
+	{ "9 Read chunks", RCHUNK_HEADER_CHUNKS, READ_LIST, 9, 1 },
 	{ "8 Write chunks", SOUND, WRITE_LIST, 8, 1 },
-	{ "9 Write chunks", FAULTY, WRITE_LIST, 9, 1 },
-	{ "9 empty Write chunks", FAULTY, WRITE_LIST, 9, 0 },
+	{ "9 Write chunks", RCHUNK_HEADER_CHUNKS, WRITE_LIST, 9, 1 },
+	{ "9 empty Write chunks", RCHUNK_HEADER_CHUNKS, WRITE_LIST, 9, 0 },
 	{ "272 Read segments", SOUND, READ_LIST, 1, 272 },
-	{ "273 Read segments", FAULTY, READ_LIST, 1, 273 },
+	{ "273 Read segments", RCHUNK_HEADER_SEGMENTS, READ_LIST, 1, 273 },
 	{ "272 Write segments", SOUND, WRITE_LIST, 1, 272 },
-	{ "273 Write segments", FAULTY, WRITE_LIST, 1, 273 },
+	{ "273 Write segments", RCHUNK_HEADER_SEGMENTS, WRITE_LIST, 1, 273 },
 	{ "272 Reply segments", SOUND, REPLY_CHUNK, 1, 272 },
-	{ "273 Reply segments", FAULTY, REPLY_CHUNK, 1, 273 },
+	{ "273 Reply segments", RCHUNK_HEADER_SEGMENTS, REPLY_CHUNK, 1, 273 },
 };
 
 KUNIT_ARRAY_PARAM_DESC(limit, limits, name);

@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the chunks of a decoded header mean: RFC 8166, sections 3.4 and 3.5. */
 
+#include <linux/errno.h>
 #include <linux/kernel.h>
 
 #include "visibility.h"
 #include "wire/chunks.h"
 
 /*
- * Check a call's Read list against its stream. Returns false if a chunk lies
- * outside the stream or overlaps another, or the message exceeds @max_len.
+ * Check a call's Read list against its stream. Returns 0, -EBADMSG if a chunk lies
+ * outside the stream or overlaps another, or -EMSGSIZE past @max_len.
  */
-bool rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 max_len,
-			struct rchunk_layout *layout)
+int rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 max_len,
+		       struct rchunk_layout *layout)
 {
 	bool long_call = header->nr_reads && !header->reads[0].position;
 	u32 removed = 0, cut = RCHUNK_RPC_MIN;
 	unsigned int i;
 
 	if (header->proc != (long_call ? RCHUNK_RDMA_NOMSG : RCHUNK_RDMA_MSG))
-		return false;
+		return -EBADMSG;
 	layout->first = long_call;
 	layout->stream_len = long_call ? header->reads[0].len : inline_len;
-	if (layout->stream_len < RCHUNK_RPC_MIN || layout->stream_len > max_len)
-		return false;
+	if (layout->stream_len < RCHUNK_RPC_MIN)
+		return -EBADMSG;
+	if (layout->stream_len > max_len)
+		return -EMSGSIZE;
 
 	for (i = layout->first; i < header->nr_reads; i++) {
 		const struct rchunk_chunk *chunk = &header->reads[i];
@@ -30,15 +33,17 @@ bool rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 
 
 		/* A position counts the earlier chunks and their padding. */
 		if (chunk->position < removed + cut)
-			return false;
+			return -EBADMSG;
 		cut = chunk->position - removed;
-		if (cut > layout->stream_len || chunk->len > (room & ~3U))
-			return false;
+		if (cut > layout->stream_len)
+			return -EBADMSG;
+		if (chunk->len > (room & ~3U))
+			return -EMSGSIZE;
 		layout->cuts[i] = cut;
 		removed += rchunk_xdr_align(chunk->len);
 	}
 	layout->total_len = layout->stream_len + removed;
-	return true;
+	return 0;
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_layout_call);
 

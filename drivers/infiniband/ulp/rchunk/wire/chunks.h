@@ -15,8 +15,8 @@ struct rchunk_layout {
 	u32 cuts[RCHUNK_MAX_CHUNKS];	/* where in the stream each data chunk belongs */
 };
 
-bool rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 max_len,
-			struct rchunk_layout *layout);
+int rchunk_layout_call(const struct rchunk_header *header, u32 inline_len, u32 max_len,
+		       struct rchunk_layout *layout);
 void rchunk_chunk_fill(struct rchunk_chunk *chunk, u32 len);
 bool rchunk_chunk_echoes(const struct rchunk_chunk *echo, const struct rchunk_segment *offered,
 			 u32 nr_offered);

@@ -88,19 +88,24 @@ void rchunk_header_set_credits(void *encoded, u32 credits)
 	((__be32 *)encoded)[RCHUNK_CREDITS_WORD] = cpu_to_be32(credits);
 }
 
-/* Once @faulty is set every word reads as 0, which ends each list. */
+/* After a fault every word reads as 0, which ends each list. */
 struct rchunk_decoder {
 	const __be32 *word;
 	u32 words_left;
 	struct rchunk_segment *out;
-	bool faulty;
+	enum rchunk_verdict fault;
 };
+
+static void rchunk_decode_fail(struct rchunk_decoder *decoder, enum rchunk_verdict fault)
+{
+	decoder->fault = decoder->fault ?: fault;
+}
 
 static u32 rchunk_decode_word(struct rchunk_decoder *decoder)
 {
 	if (!decoder->words_left)
-		decoder->faulty = true;
-	if (decoder->faulty)
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
+	if (decoder->fault)
 		return 0;
 	decoder->words_left--;
 	return be32_to_cpu(*decoder->word++);
@@ -111,7 +116,7 @@ static bool rchunk_decode_present(struct rchunk_decoder *decoder)
 	u32 word = rchunk_decode_word(decoder);
 
 	if (word > 1)
-		decoder->faulty = true;
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
 	return word == 1;
 }
 
@@ -131,10 +136,10 @@ static void rchunk_decode_segment(struct rchunk_decoder *decoder, struct rchunk_
 	segment.iova |= rchunk_decode_word(decoder);
 
 	if (segment.len && segment.len - 1 > U64_MAX - segment.iova)
-		decoder->faulty = true;
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
 	if (chunk->nr_segments == RCHUNK_MAX_SEGMENTS)
-		decoder->faulty = true;
-	if (decoder->faulty)
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_SEGMENTS);
+	if (decoder->fault)
 		return;
 
 	*decoder->out++ = segment;
@@ -149,8 +154,10 @@ static struct rchunk_chunk *rchunk_insert_read_chunk(struct rchunk_decoder *deco
 {
 	unsigned int i = header->nr_reads;
 
-	if (i == RCHUNK_MAX_CHUNKS)
+	if (i == RCHUNK_MAX_CHUNKS) {
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_CHUNKS);
 		return NULL;
+	}
 	for (; i && header->reads[i - 1].position >= position; i--) {
 		if (header->reads[i - 1].position == position)
 			return NULL;
@@ -171,7 +178,7 @@ static void rchunk_decode_read_list(struct rchunk_decoder *decoder, struct rchun
 		if (!chunk || chunk->position != position)
 			chunk = rchunk_insert_read_chunk(decoder, header, position);
 		if (!chunk || position % 4)
-			decoder->faulty = true;
+			rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
 		else
 			rchunk_decode_segment(decoder, chunk);
 	}
@@ -182,7 +189,7 @@ static void rchunk_decode_write_chunk(struct rchunk_decoder *decoder, struct rch
 	u32 count = rchunk_decode_word(decoder);
 
 	rchunk_start_chunk(decoder, chunk, 0);
-	while (count-- && !decoder->faulty)
+	while (count-- && !decoder->fault)
 		rchunk_decode_segment(decoder, chunk);
 }
 
@@ -192,7 +199,7 @@ static void rchunk_decode_lists(struct rchunk_decoder *decoder, struct rchunk_he
 
 	while (rchunk_decode_present(decoder)) {
 		if (header->nr_writes == RCHUNK_MAX_CHUNKS)
-			decoder->faulty = true;
+			rchunk_decode_fail(decoder, RCHUNK_HEADER_CHUNKS);
 		else
 			rchunk_decode_write_chunk(decoder, &header->writes[header->nr_writes++]);
 	}
@@ -209,7 +216,7 @@ static void rchunk_decode_error(struct rchunk_decoder *decoder, struct rchunk_he
 		rchunk_decode_word(decoder);
 		rchunk_decode_word(decoder);
 	} else if (header->errcode != RCHUNK_ERR_CHUNK) {
-		decoder->faulty = true;
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
 	}
 }
 
@@ -217,7 +224,7 @@ static void rchunk_decode_error(struct rchunk_decoder *decoder, struct rchunk_he
 static void rchunk_check_body(struct rchunk_decoder *decoder, const struct rchunk_header *header)
 {
 	if (decoder->words_left < RCHUNK_RPC_MIN / 4 || *decoder->word != header->xid)
-		decoder->faulty = true;
+		rchunk_decode_fail(decoder, RCHUNK_HEADER_FAULTY);
 }
 
 /*
@@ -256,9 +263,9 @@ enum rchunk_verdict rchunk_header_decode(struct rchunk_header *header, void *msg
 		rchunk_decode_error(&decoder, header);
 		break;
 	default:
-		decoder.faulty = true;
+		rchunk_decode_fail(&decoder, RCHUNK_HEADER_FAULTY);
 	}
 	header->size = (const void *)decoder.word - msg;
-	return decoder.faulty ? RCHUNK_HEADER_FAULTY : RCHUNK_HEADER_SOUND;
+	return decoder.fault;
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_header_decode);

@@ -5,6 +5,7 @@
 #include <rdma/rchunk.h>
 
 #define RCHUNK_VERSION		1
+#define RCHUNK_ONC_VERSION	2	/* of the RPC messages inside */
 #define RCHUNK_MAX_SEGMENTS	272	/* accepted in a chunk */
 
 /* Sizes on the wire. */
@@ -56,7 +57,9 @@ enum rchunk_verdict {
 	RCHUNK_HEADER_SOUND,
 	RCHUNK_HEADER_SHORT,		/* no field can be trusted */
 	RCHUNK_HEADER_VERSION,		/* the first four fields are set */
-	RCHUNK_HEADER_FAULTY,		/* likewise */
+	RCHUNK_HEADER_FAULTY,		/* likewise, as in the rest */
+	RCHUNK_HEADER_CHUNKS,		/* too many in a list */
+	RCHUNK_HEADER_SEGMENTS,		/* too many in a chunk */
 };
 
 static inline u32 rchunk_xdr_align(u32 len)

@@ -167,6 +167,7 @@ void opt_params(const char *side, struct rchunk_params *params)
 		.tos = opt_for_side(side, "tos"),
 		.inline_size = opt_for_side(side, "inline_size"),
 		.credits = opt_for_side(side, "credits"),
+		.reverse_credits = opt_for_side(side, "reverse_credits"),
 		.max_payload = opt_for_side(side, "max_payload"),
 		.max_segments = opt_for_side(side, "max_segments"),
 		.max_mrs = opt_for_side(side, "max_mrs"),
@@ -178,6 +179,12 @@ void opt_params(const char *side, struct rchunk_params *params)
 		.shared_receives = opt_for_side(side, "shared_receives"),
 		.connect_timeout_ms = opt_for_side(side, "connect_timeout_ms"),
 		.stall_timeout_ms = opt_for_side(side, "stall_timeout_ms"),
+		.probe_ms = opt_for_side(side, "probe_ms"),
+		.probe_program = opt_for_side(side, "probe_program"),
+		.probe_version = opt_for_side(side, "probe_version"),
+		.reconnect_ms = opt_for_side(side, "reconnect_ms"),
+		.reconnect_max_ms = opt_for_side(side, "reconnect_max_ms"),
+		.max_sends = opt_for_side(side, "max_sends"),
 	};
 	if (opt_for_side(side, "atomic"))
 		params->flags |= RCHUNK_ATOMIC_CALLBACKS;
@@ -185,4 +192,6 @@ void opt_params(const char *side, struct rchunk_params *params)
 		params->flags |= RCHUNK_NO_REMOTE_INVALIDATE;
 	if (opt_for_side(side, "mixed"))
 		params->flags |= RCHUNK_MIXED_CHUNKS;
+	if (opt_for_side(side, "reconnect"))
+		params->flags |= RCHUNK_RECONNECT;
 }

@@ -2,8 +2,8 @@
 /*
  * What a case is written with. One case runs at a time, in a thread of its own.
  *
- * To add a file of cases, end it with a table, name the table below and in
- * control.c, and name the file in Kbuild.
+ * To add a file of cases, end it with a table, and name the table below and in
+ * control.c.
  */
 #ifndef CONSUMER_TEST_H
 #define CONSUMER_TEST_H
@@ -19,8 +19,10 @@ struct test_case {
 
 /* Each table ends with an empty entry. */
 extern const struct test_case bench_cases[], connect_cases[], counts_cases[], data_cases[],
-	expiry_cases[], flow_cases[], iova_cases[], keys_cases[], load_cases[], misuse_cases[],
-	nfs_cases[], onc_cases[], shared_cases[], teardown_cases[], vectors_cases[];
+	expiry_cases[], faults_cases[], flow_cases[], iova_cases[], keys_cases[], load_cases[],
+	lost_cases[], misuse_cases[], nfs_cases[], onc_cases[], reconnect_cases[], reverse_cases[],
+	scripted_cases[], shared_cases[], soak_cases[], stop_cases[], teardown_cases[],
+	vectors_cases[];
 
 /*
  * These work in any context, and the case goes on after a failure. A check

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Connecting, and connecting again. An attempt becomes the connection's session
+ * only once it is established. Until then it can be abandoned, to close in the
+ * background, so that no time limit depends on how long that takes.
+ */
+
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <net/net_namespace.h>
+
+#include "rpc/params.h"
+#include "rpc/session.h"
+#include "workqueues.h"
+
+static void rchunk_dial_arm(struct rchunk_conn *conn, u32 ms)
+{
+	unsigned long delay = msecs_to_jiffies(ms);
+
+	lockdep_assert_held(&conn->lock);
+
+	conn->dialer.due = jiffies + delay;
+	mod_delayed_work(rchunk_wq, &conn->dialer.work, delay);
+}
+
+static void rchunk_dial(struct rchunk_conn *conn)
+{
+	struct rchunk_session *session = rchunk_session_create(conn);
+	struct rchunk_dialer *dialer = &conn->dialer;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->closing) {
+		if (session)
+			rchunk_link_fail(&session->link, -ESHUTDOWN);
+	} else if (session) {
+		dialer->attempt = session;
+		rchunk_dial_arm(conn, conn->params.connect_timeout_ms);
+		rchunk_link_connect(&session->link, conn->params.net, conn->params.source,
+				    (struct sockaddr *)&dialer->peer);
+	} else {
+		rchunk_conn_lost(conn, -ENOMEM);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Give up any attempt of a connection that has no session. */
+void rchunk_dial_abandon(struct rchunk_conn *conn, int error)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (conn->dialer.attempt)
+		rchunk_link_fail(&conn->dialer.attempt->link, error);
+	conn->dialer.attempt = NULL;
+	rchunk_conn_lost(conn, error);
+}
+
+static int rchunk_dial_timeout_error(const struct rchunk_link *link)
+{
+	if (READ_ONCE(link->state) == RCHUNK_LINK_RESOLVING)
+		return -EHOSTUNREACH;
+	return READ_ONCE(link->error) ?: -ETIMEDOUT;
+}
+
+static void rchunk_dial_work(struct work_struct *work)
+{
+	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, dialer.work.work);
+	struct rchunk_session *attempt;
+	unsigned int noio;
+	bool due;
+
+	spin_lock_bh(&conn->lock);
+	due = !conn->closing && !conn->session && time_after_eq(jiffies, conn->dialer.due);
+	attempt = conn->dialer.attempt;
+	if (due && attempt)
+		rchunk_dial_abandon(conn, rchunk_dial_timeout_error(&attempt->link));
+	spin_unlock_bh(&conn->lock);
+
+	if (due && !attempt) {
+		noio = memalloc_noio_save();
+		rchunk_dial(conn);
+		memalloc_noio_restore(noio);
+	}
+}
+
+/* The connection was lost, or an attempt has failed. The jitter spreads a crowd of clients. */
+void rchunk_dial_later(struct rchunk_conn *conn)
+{
+	const struct rchunk_params *params = &conn->params;
+	struct rchunk_dialer *dialer = &conn->dialer;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (dialer->up) {
+		rchunk_conn_warn(conn, "lost with error %d; reconnecting", conn->info.error);
+		rchunk_conn_event(conn, RCHUNK_EVENT_DISCONNECTED);
+		dialer->up = false;
+		if (jiffies - dialer->up_since > msecs_to_jiffies(params->reconnect_max_ms))
+			dialer->wait_ms = 0;
+	}
+	dialer->wait_ms = min(2 * dialer->wait_ms ?: params->reconnect_ms,
+			      params->reconnect_max_ms);
+	rchunk_dial_arm(conn, dialer->wait_ms - get_random_u32() % (dialer->wait_ms / 2 + 1));
+}
+
+/* The link is established. Returns false if it has been abandoned. */
+bool rchunk_dial_adopt(struct rchunk_session *session)
+{
+	struct rchunk_conn *conn = session->conn;
+	bool wanted;
+
+	spin_lock_bh(&conn->lock);
+	wanted = conn->dialer.attempt == session;
+	if (wanted) {
+		conn->dialer.attempt = NULL;
+		conn->session = session;
+	}
+	spin_unlock_bh(&conn->lock);
+	return wanted;
+}
+
+/* The adopted session has opened. */
+void rchunk_dial_succeeded(struct rchunk_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	conn->dialer.up = true;
+	conn->dialer.up_since = jiffies;
+	if (conn->announced) {
+		rchunk_conn_count(conn, RCHUNK_RECONNECTS);
+		rchunk_conn_event(conn, RCHUNK_EVENT_RECONNECTED);
+		rchunk_session_kick(conn->session);
+	}
+	complete_all(&conn->dialer.settled);
+}
+
+/* The connection has closed for good. */
+void rchunk_dial_finish(struct rchunk_conn *conn)
+{
+	cancel_delayed_work_sync(&conn->dialer.work);
+	put_net(conn->params.net);
+	complete_all(&conn->dialer.settled);
+}
+
+static void rchunk_dial_init(struct rchunk_conn *conn, const struct sockaddr *peer)
+{
+	struct rchunk_dialer *dialer = &conn->dialer;
+
+	memcpy(&dialer->peer, peer, rdma_addr_size(peer));
+	if (conn->params.source)
+		conn->params.source = memcpy(&dialer->source, conn->params.source,
+					     rdma_addr_size(peer));
+	get_net(conn->params.net);
+	init_completion(&dialer->settled);
+	INIT_DELAYED_WORK(&dialer->work, rchunk_dial_work);
+}
+
+static int rchunk_dial_await(struct rchunk_conn *conn)
+{
+	int err;
+
+	if (wait_for_completion_killable(&conn->dialer.settled))
+		return -EINTR;
+
+	spin_lock_bh(&conn->lock);
+	err = conn->session ? READ_ONCE(conn->session->link.error) : conn->info.error;
+	WRITE_ONCE(conn->announced, !err);
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+
+struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params)
+{
+	struct rchunk_params resolved;
+	struct rchunk_conn *conn;
+	int err;
+
+	might_sleep();
+
+	err = rchunk_params_resolve(&resolved, params, addr);
+	if (err)
+		return ERR_PTR(err);
+	if (resolved.reverse_credits && !resolved.ops->request)
+		return ERR_PTR(-EINVAL);
+	conn = rchunk_conn_alloc(&resolved, NULL);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	rchunk_dial_init(conn, addr);
+	rchunk_dial(conn);
+	err = rchunk_dial_await(conn);
+	if (!err)
+		return conn;
+	rchunk_close(conn);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_GPL(rchunk_connect);

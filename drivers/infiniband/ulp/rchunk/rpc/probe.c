@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Noticing a dead peer on an idle connection. The connecting end calls procedure
+ * 0, as a call that has been given up from the start: its reply frees a credit
+ * and nothing more, and the stall limit covers it. The listening end pings, and
+ * so does the other if it cannot call.
+ */
+
+#include "rpc/call.h"
+#include "wire/header.h"
+#include "workqueues.h"
+
+static u32 rchunk_probe_encode(const struct rchunk_params *params, __be32 xid, void *to)
+{
+	/* Procedure 0, and an AUTH_NONE credential and verifier, are all zeroes. */
+	const __be32 words[10] = {
+		xid,
+		cpu_to_be32(RCHUNK_RPC_CALL),
+		cpu_to_be32(RCHUNK_ONC_VERSION),
+		cpu_to_be32(params->probe_program),
+		cpu_to_be32(params->probe_version),
+	};
+	struct rchunk_header header;
+	u32 size;
+
+	rchunk_header_init(&header, xid, RCHUNK_RDMA_MSG);
+	size = rchunk_header_encode(&header, to);
+	memcpy(to + size, words, sizeof(words));
+	return size + sizeof(words);
+}
+
+/* A credit has been taken. */
+static bool rchunk_probe_post(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+	struct rchunk_link *link = &session->link;
+	struct rchunk_chain chain = {};
+	struct rchunk_send *send;
+	u32 len;
+
+	if (rchunk_recvq_stock(link, rchunk_credits_receives(&session->credits), GFP_NOWAIT))
+		return false;
+	send = rchunk_send_get(link, GFP_NOWAIT);
+	if (!send)
+		return false;
+
+	len = rchunk_probe_encode(&session->conn->params, slot->xid, send->data);
+	if (rchunk_requester_launch(slot, send, len, &chain)) {
+		rchunk_send_put(link, send);
+		return false;
+	}
+	rchunk_slot_doom(slot, link->config.stall_timeout);
+	return true;
+}
+
+static bool rchunk_probe_call(struct rchunk_session *session)
+{
+	struct rchunk_credits *credits = &session->credits;
+	struct rchunk_slot *slot;
+
+	if (session->link.passive || credits->calls >= rchunk_credits_total(credits))
+		return false;
+	slot = rchunk_slot_alloc(session, rchunk_conn_next_xid(session->conn), GFP_NOWAIT);
+	if (!slot)
+		return false;
+
+	credits->calls++;
+	if (!rchunk_probe_post(slot)) {
+		credits->calls--;
+		rchunk_slot_free(slot);
+		return false;
+	}
+	session->probe.slot = slot;
+	return true;
+}
+
+static void rchunk_probe_answered(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_probe *probe = container_of(wc->wr_cqe, struct rchunk_probe, ping.answered);
+
+	WRITE_ONCE(probe->pinging, false);
+}
+
+static void rchunk_probe_send(struct rchunk_session *session)
+{
+	struct rchunk_probe *probe = &session->probe;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (probe->slot || READ_ONCE(probe->pinging))
+		return;
+	rchunk_conn_count(session->conn, RCHUNK_PROBES);
+	if (rchunk_probe_call(session))
+		return;
+	WRITE_ONCE(probe->pinging, true);
+	rchunk_link_ping(&session->link, &probe->ping);
+}
+
+static void rchunk_probe_arm(struct rchunk_session *session)
+{
+	queue_delayed_work(rchunk_wq, &session->probe.timer,
+			   msecs_to_jiffies(session->conn->params.probe_ms));
+}
+
+static void rchunk_probe_work(struct work_struct *work)
+{
+	struct rchunk_session *session = container_of(work, struct rchunk_session,
+						      probe.timer.work);
+
+	spin_lock_bh(&session->conn->lock);
+	if (rchunk_session_is_open(session)) {
+		if (!READ_ONCE(session->probe.heard))
+			rchunk_probe_send(session);
+		WRITE_ONCE(session->probe.heard, false);
+		rchunk_probe_arm(session);
+	}
+	spin_unlock_bh(&session->conn->lock);
+}
+
+void rchunk_probe_init(struct rchunk_session *session)
+{
+	INIT_DELAYED_WORK(&session->probe.timer, rchunk_probe_work);
+	session->probe.ping.answered.done = rchunk_probe_answered;
+}
+
+/* There is no credit to keep until the first reply, so ask for one if no call will. */
+void rchunk_probe_start(struct rchunk_session *session)
+{
+	struct rchunk_conn *conn = session->conn;
+
+	if (!conn->params.probe_ms)
+		return;
+
+	spin_lock_bh(&conn->lock);
+	if (!session->link.passive && !conn->nr_queued && !session->credits.calls)
+		rchunk_probe_send(session);
+	rchunk_probe_arm(session);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* The session has stopped. */
+void rchunk_probe_stop(struct rchunk_session *session)
+{
+	cancel_delayed_work_sync(&session->probe.timer);
+}

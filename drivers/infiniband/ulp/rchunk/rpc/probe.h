@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_RPC_PROBE_H
+#define _RCHUNK_RPC_PROBE_H
+
+#include "conn/link.h"
+
+struct rchunk_session;
+
+struct rchunk_probe {
+	struct delayed_work timer;
+	bool heard;			/* since the timer last ran */
+	bool pinging;
+	struct rchunk_ping ping;
+
+	/* Under the connection's lock. */
+	struct rchunk_slot *slot;	/* of a NULL call that awaits its reply */
+};
+
+void rchunk_probe_init(struct rchunk_session *session);
+void rchunk_probe_start(struct rchunk_session *session);
+void rchunk_probe_stop(struct rchunk_session *session);
+
+static inline void rchunk_probe_heard(struct rchunk_probe *probe)
+{
+	WRITE_ONCE(probe->heard, true);
+}
+
+#endif /* _RCHUNK_RPC_PROBE_H */

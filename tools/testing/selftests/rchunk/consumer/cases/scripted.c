@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "test.h"
+
+const struct test_case scripted_cases[] = {
+	{}
+};
