@@ -37,6 +37,12 @@ add_test "a shape narrows the limits" with_parameter shape=cxgb4 \
 add_test "without SRQs, a connection has a queue of its own" with_parameter shape=erdma \
 	with_facts shares=0 shared_or_not shared_receives=64
 
+add_test "queues of 5 entries carry calls" with_parameter shape=tiny \
+	consumer load depth=16 calls=48 gather=0
+add_test "in both directions" with_parameter shape=tiny consumer call_back reverse_credits=8
+add_test "queues of 1 entry are refused" with_parameter shape=useless \
+	consumer bad_connect port=20166 error=EOPNOTSUPP
+
 add_data_tests shadow_dma=1
 add_test "shadow_dma=1: a shared receive queue" with_parameter shadow_dma=1 \
 	consumer load depth=8 calls=32 shared_receives=64 gather=0

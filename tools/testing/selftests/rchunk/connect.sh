@@ -7,6 +7,7 @@
 . "$(dirname "$0")/lib.sh"
 
 readonly PLAIN_LINK=rchunk1 PLAIN_ADDR=198.51.100.1
+MANY=rounds=$(scaled 1000)
 
 with_ipv6()
 {
@@ -14,26 +15,23 @@ with_ipv6()
 	"$@" "addr=$ADDR6"
 }
 
+# A failed attempt must not keep a reference to the provider's module.
+many_refusals()
+{
+	local file=/sys/module/${PROVIDER/rxe/rdma_rxe}/refcnt before=0 after=0
+
+	[[ ${RCHUNK_ADDR-} ]] || read -r before <"$file"
+	consumer bad_connect port=20166 error=ECONNREFUSED "$MANY"
+	[[ ${RCHUNK_ADDR-} ]] || read -r after <"$file"
+	expect "the provider's use count" "$after" "$before"
+}
+
 # The machine's own address, on a link that has no RDMA device.
 no_device()
 {
 	add_link $PLAIN_LINK $PLAIN_ADDR/24 &&
-		consumer bad_connect addr=$PLAIN_ADDR port=20166 error=ENODEV &&
+		consumer bad_connect addr=$PLAIN_ADDR port=20166 error=ENODEV "$MANY" &&
 		consumer bad_listen addr=$PLAIN_ADDR error=ENODEV
-}
-
-# expect_listener FILE=WANTED...: of the one that the paused case has made.
-expect_listener()
-{
-	local directory
-
-	for directory in "$SYSFS"/listeners/*; do
-		if [[ "$baseline " != *"$directory "* ]]; then
-			expect_files "$directory" "$@"
-			return 0
-		fi
-	done
-	fail "there is no new listener in sysfs"
 }
 
 refusal()
@@ -70,7 +68,8 @@ add_test "the simple service refuses a peer" refusal service=simple
 add_test "max_conns" conn_limit
 add_case "a closed port" closed_port
 add_test "a closed port over IPv6" with_ipv6 consumer closed_port
+add_test "a closed port, ${MANY#*=} times" many_refusals
 add_case "a port in use" port_in_use
-add_test "an address with no RDMA device" no_device
+add_test "an address with no RDMA device, ${MANY#*=} times" no_device
 
 run_tests

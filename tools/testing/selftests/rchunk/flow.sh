@@ -18,6 +18,8 @@ add_case "calls submitted from atomic callbacks" load chained=1 depth=16 calls=1
 add_case "mixed chunks of lists with gaps" load depth=8 calls=64 max=80K mixed=1 \
 	buffers=sgl_gaps server.buffers=bvec_gaps seed=7
 add_case "depth 32 through an 8-entry send queue" load depth=32 send_queue_size=8 max=32K seed=8
+add_case "a full window of calls with the most segments, through the same" load depth=16 \
+	calls=48 send_queue_size=8 max=48K buffers=sgl_gaps no_remote_invalidate=1 seed=12
 add_case "one credit" load depth=8 credits=1 gather=0 seed=9
 add_test "a pool of 4 MRs" with_facts 'pool_waits=>0 mrs_peak=<=4' \
 	load depth=32 max_mrs=4 inline_size=1K gather=0 seed=10

@@ -86,4 +86,7 @@ add_case "EMSGSIZE for a reply past max_payload" too_large error=EMSGSIZE \
 	results=66K client.max_payload=64K client=simple
 add_case "EMSGSIZE past the default limit" too_large error=EMSGSIZE args=4106K
 
+add_case "only the marked 4,097 bytes, from mid-page, reach a Write chunk" transfer form=write \
+	results=4097 room=20000 server.offset=2001 reply_filler=12
+
 run_tests

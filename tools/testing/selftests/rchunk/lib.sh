@@ -105,6 +105,26 @@ expect_files()
 	done
 }
 
+# expect_listener FILE=WANTED...: of the one that the paused case has made.
+expect_listener()
+{
+	local directory
+
+	for directory in "$SYSFS"/listeners/*; do
+		if [[ "$baseline " != *"$directory "* ]]; then
+			expect_files "$directory" "$@"
+			return 0
+		fi
+	done
+	fail "there is no new listener in sysfs"
+}
+
+# scaled COUNT: print it, or a tenth of it on a kernel that KASAN slows down.
+scaled()
+{
+	[[ ${RCHUNK_KERNEL-} == debug ]] && echo $(($1 / 10)) || echo "$1"
+}
+
 # await COMMAND...: wait for something that happens in the background. The limit
 # only turns a hang into a message.
 await()
@@ -182,6 +202,11 @@ traced()
 }
 
 # The machine
+
+needs_own_device()
+{
+	[[ ! ${RCHUNK_ADDR-} ]] || skip "a real adapter is left as it is"
+}
 
 add_device()
 {

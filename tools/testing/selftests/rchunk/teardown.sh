@@ -14,8 +14,7 @@ ended_by()
 		return
 	fi
 
-	[[ ! ${RCHUNK_ADDR-} ]] || skip "a real adapter is never removed" || return
-	consumer "${@:2}" end=device || return
+	needs_own_device && consumer "${@:2}" end=device || return
 	delete_device || fail "cannot delete the device"
 	resume
 	add_device

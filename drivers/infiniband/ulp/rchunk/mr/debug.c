@@ -16,6 +16,7 @@ struct rchunk_shape {
 	u32 read_sges;
 	bool gaps;
 	bool srq;
+	u32 queue_wrs;
 };
 
 static const struct rchunk_shape rchunk_shapes[] = {
@@ -25,6 +26,8 @@ static const struct rchunk_shape rchunk_shapes[] = {
 	{ "cxgb4",	128,	17,	4,	1,	false,	true },
 	{ "irdma1",	0,	3,	3,	1,	false,	false },
 	{ "erdma",	512,	6,	1,	1,	false,	false },
+	{ "tiny",	0,	0,	0,	0,	true,	true,	5 },
+	{ "useless",	0,	0,	0,	0,	true,	true,	1 },
 };
 
 static const struct rchunk_shape *rchunk_shape = rchunk_shapes;
@@ -53,7 +56,7 @@ static const struct kernel_param_ops rchunk_shape_ops = {
 };
 
 module_param_cb(shape, &rchunk_shape_ops, NULL, 0644);
-MODULE_PARM_DESC(shape, "Narrow limits to those of: none, mlx5, mlx4, cxgb4, irdma1, erdma");
+MODULE_PARM_DESC(shape, "Limits: none, mlx5, mlx4, cxgb4, irdma1, erdma, tiny or useless");
 
 static uint dma_high_bits;
 module_param(dma_high_bits, uint, 0644);
@@ -71,6 +74,7 @@ void rchunk_debug_narrow(struct rchunk_limits *limits)
 	limits->send_sges = min_not_zero(limits->send_sges, shape->send_sges);
 	limits->recv_sges = min_not_zero(limits->recv_sges, shape->recv_sges);
 	limits->read_sges = min_not_zero(limits->read_sges, shape->read_sges);
+	limits->queue_wrs = min_not_zero(limits->queue_wrs, shape->queue_wrs);
 	limits->gaps &= shape->gaps;
 	if (!shape->srq)
 		limits->srq_wrs = 0;

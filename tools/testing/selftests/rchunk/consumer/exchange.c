@@ -149,7 +149,7 @@ static void renew(struct exchange *exchange, u32 words[ORDERS_WORDS])
 {
 	const struct shape *shape = &exchange->shape;
 	struct orders orders = {
-		.serial = atomic_inc_return(&last_serial),
+		.serial = exchange->next_serial ?: atomic_inc_return(&last_serial),
 		.nr_args = shape->nr_args,
 		.call_filler = shape->call_filler,
 		.nr_results = shape->nr_results,
@@ -227,7 +227,7 @@ void exchange_prepare(struct exchange *exchange)
 	call->reply_max = reply_max(shape);
 	call->reply_bufs = shape->reply_bufs ? exchange->reply_bufs : NULL;
 	call->nr_reply_bufs = shape->reply_bufs ? ARRAY_SIZE(exchange->reply_bufs) : 0;
-	call->flags = 0;
+	call->flags = exchange->flags;
 	call->done = call_done;
 }
 
@@ -397,13 +397,17 @@ static bool get_results(struct exchange *exchange, struct rchunk_rpc *rpc)
 
 static int run_simple(struct exchange *exchange)
 {
-	static const struct rchunk_target target = { TEST_PROGRAM, TEST_VERSION };
+	const struct rchunk_target target = {
+		TEST_PROGRAM, TEST_VERSION, .timeout_ms = exchange->call.timeout_ms
+	};
 	struct rchunk_rpc *rpc = rchunk_rpc_begin(exchange->fixture->conn, &target, PROC_EXCHANGE);
 	bool good = true;
 
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
 	put_args(exchange, rpc);
+	if (exchange->flags & RCHUNK_CALL_REPEATABLE)
+		rchunk_rpc_repeatable(rpc);
 	if (!record_status(exchange, rchunk_rpc_call(rpc))) {
 		exchange->form = rchunk_rpc_form(rpc);
 		good = (get_results(exchange, rpc) && check_sources(exchange)) || blame(exchange);

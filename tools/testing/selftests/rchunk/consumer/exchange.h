@@ -43,12 +43,17 @@ void shape_set(struct shape *shape, u32 arg, u32 result);
 
 /*
  * @shape: may change between calls, to anything that needs no more memory
+ * @next_serial: the next call's, if that is not to be drawn from the common sequence
+ * @flags: for each call
  * @then: runs in the done callback
+ * @call: its timeout_ms, and %RCHUNK_CALL_REPEATABLE in @flags, hold for either API
  * @form: of the last call, through either API
  */
 struct exchange {
 	struct fixture *fixture;
 	struct shape shape;
+	u32 next_serial;
+	u32 flags;
 	void (*then)(struct exchange *exchange);
 	void *data;
 

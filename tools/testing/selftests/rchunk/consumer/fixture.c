@@ -40,12 +40,26 @@ static void conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 	expect(in_task() && !softirq_count());
 	if (event == RCHUNK_EVENT_CLOSED)
 		expect_eq(atomic_read(&fixture->callbacks), 1);
+	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_RECONNECTED)
+		expect_eq(atomic_read(&fixture->events[RCHUNK_EVENT_DISCONNECTED]),
+			  atomic_read(&fixture->events[RCHUNK_EVENT_RECONNECTED]) +
+			  (event == RCHUNK_EVENT_RECONNECTED));
 	if (event < ARRAY_SIZE(fixture->events))
 		atomic_inc(&fixture->events[event]);
 	fixture_leave_callback(fixture);
 }
 
+static void conn_request(struct rchunk_request *request)
+{
+	struct fixture *fixture = rchunk_conn_context(request->conn);
+
+	fixture_enter_callback(fixture);
+	responder_serve(fixture->callee, request);
+	fixture_leave_callback(fixture);
+}
+
 static const struct rchunk_ops client_ops = {
+	.request = conn_request,
 	.event = conn_event,
 };
 
@@ -110,6 +124,8 @@ struct fixture *fixture_create(struct service *service)
 	opt_params("client", &fixture->params);
 	fixture->params.ops = &client_ops;
 	fixture->params.context = fixture;
+	if (fixture->params.reverse_credits)
+		fixture->params.request_size = responder_request_size;
 	if (opt_address("source", source)) {
 		*port_of(source) = 0;
 		fixture->params.source = (struct sockaddr *)source;
@@ -142,6 +158,15 @@ int fixture_connect(struct fixture *fixture)
 	test_on_stop(stop_action, fixture);
 	require(fixture->service == service);
 	return 0;
+}
+
+void fixture_await_reconnect(struct fixture *fixture, unsigned int count)
+{
+	struct service *service = fixture->service;
+
+	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_RECONNECTS) >= count));
+	require(expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_RECONNECTS), count));
+	fixture->server_conn = service->conns[service->nr_conns - 1];
 }
 
 struct fixture *fixture_join(struct service *service)

@@ -12,6 +12,7 @@
 
 /*
  * @service: NULL if it is remote
+ * @callee: serves reverse calls, if the case sets it
  * @conn: valid until the case ends, even once it is closed
  * @server_conn: the same connection at the service; valid until that stops
  * @callbacks: how many are running
@@ -19,6 +20,7 @@
  */
 struct fixture {
 	struct service *service;
+	struct service *callee;
 	struct rchunk_params params;
 	struct sockaddr_storage addr;
 	struct rchunk_conn *conn;
@@ -38,6 +40,9 @@ struct fixture *fixture_open(void);
 struct fixture *fixture_create(struct service *service);
 int fixture_connect(struct fixture *fixture);
 struct fixture *fixture_join(struct service *service);
+
+/* Wait for this many reconnects in all, and find the service's new end. */
+void fixture_await_reconnect(struct fixture *fixture, unsigned int count);
 
 /* Wait until neither end has a call, a request, a region or an MR in use. */
 bool fixture_settle(struct fixture *fixture);

@@ -49,6 +49,8 @@ static bool get_args(struct rchunk_rpc *rpc, struct visit *visit)
 
 	if (!orders_decode(orders, rchunk_get_fixed(rpc, sizeof(*orders))))
 		return false;
+	if (visit->service->witness)
+		visit->service->witness(orders->serial);
 	for (i = 0; i < orders->nr_args; i++, arg++) {
 		seed = seed_of(orders->serial, STREAM_ARG + i);
 		tag = rchunk_get_u32(rpc);

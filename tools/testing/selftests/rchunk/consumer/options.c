@@ -99,9 +99,9 @@ int opt_error(void)
 	} errors[] = {
 		NAMED(EACCES), NAMED(EADDRINUSE), NAMED(EADDRNOTAVAIL), NAMED(EBADMSG),
 		NAMED(EBADR), NAMED(ECONNREFUSED), NAMED(EHOSTUNREACH), NAMED(EINVAL),
-		NAMED(EMSGSIZE), NAMED(ENODEV), NAMED(ENOPROTOOPT), NAMED(EOPNOTSUPP),
-		NAMED(EPFNOSUPPORT), NAMED(EPROTO), NAMED(EPROTOTYPE), NAMED(EREMOTEIO),
-		NAMED(ETIMEDOUT),
+		NAMED(EMSGSIZE), NAMED(ENOBUFS), NAMED(ENODEV), NAMED(ENOPROTOOPT),
+		NAMED(EOPNOTSUPP), NAMED(EPFNOSUPPORT), NAMED(EPROTO), NAMED(EPROTOTYPE),
+		NAMED(EREMOTEIO), NAMED(ETIMEDOUT),
 	};
 	const char *text = opt_string("error");
 	unsigned int i;
@@ -160,9 +160,21 @@ static u32 opt_for_side(const char *side, const char *name)
 	return opt_u32(full_name, opt_u32(name, 0));
 }
 
+/* The process keeps its namespace alive until the connection or listener holds it. */
+static struct net *opt_net(void)
+{
+	u32 pid = opt_u32("net_pid", 0);
+	struct net *net = pid ? require_ptr(get_net_ns_by_pid(pid)) : NULL;
+
+	if (net)
+		put_net(net);
+	return net;
+}
+
 void opt_params(const char *side, struct rchunk_params *params)
 {
 	*params = (struct rchunk_params){
+		.net = opt_net(),
 		.flags = opt_for_side(side, "flags"),
 		.tos = opt_for_side(side, "tos"),
 		.inline_size = opt_for_side(side, "inline_size"),

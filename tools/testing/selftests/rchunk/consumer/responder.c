@@ -106,6 +106,8 @@ static bool check_call(struct job *job)
 	if (!read_call_header(&reader, request->xid, PROC_EXCHANGE) ||
 	    !orders_decode(orders, read_bytes(&reader, sizeof(*orders))))
 		return false;
+	if (job->service->witness)
+		job->service->witness(orders->serial);
 	for (i = 0; i < orders->nr_args; i++)
 		if (!check_arg(job, &reader, seed_of(orders->serial, STREAM_ARG + i)))
 			return fail("in argument %u", i);
@@ -144,8 +146,10 @@ static bool write_reply(struct job *job)
 
 static void replied(struct rchunk_request *request, int status)
 {
-	expect_callback_context(service_of(request));
-	finish(request->private, status);
+	struct job *job = request->private;
+
+	expect_callback_context(job->service);
+	finish(job, status);
 }
 
 static void answer(struct job *job)
@@ -163,16 +167,21 @@ static void answer(struct job *job)
 
 static void after_load(struct job *job, int status)
 {
-	if (status)
+	if (status) {
+		/* The connection may have survived, and the client would wait for ever. */
+		rchunk_request_reject(job->request);
 		finish(job, status);
-	else
+	} else {
 		step(job, HOLD_LOADED, answer);
+	}
 }
 
 static void loaded(struct rchunk_request *request, int status)
 {
-	expect_callback_context(service_of(request));
-	after_load(request->private, status);
+	struct job *job = request->private;
+
+	expect_callback_context(job->service);
+	after_load(job, status);
 }
 
 static int pull(struct job *job)
@@ -211,21 +220,50 @@ static void load(struct job *job)
 		after_load(job, status);
 }
 
-void responder_request(struct rchunk_request *request)
+static bool is_probe(const struct rchunk_request *request)
 {
-	struct service *service = service_of(request);
+	const __be32 *words = request->data;
+
+	return words && request->len == CALL_HEADER_WORDS * 4 && words[5] == cpu_to_be32(PROC_NULL);
+}
+
+/* A probe is never held. */
+static void answer_probe(struct job *job)
+{
+	int status = 0;
+
+	write_reply_header(&job->reply, job->request->xid);
+	atomic_inc(&job->service->probes);
+	if (!READ_ONCE(job->service->mute))
+		status = rchunk_request_reply(job->request, &job->reply.msg, replied,
+					      job->service->gfp);
+	if (status != -EINPROGRESS)
+		finish(job, status == -ENOTCONN ? 0 : status);
+}
+
+void responder_serve(struct service *service, struct rchunk_request *request)
+{
 	struct job *job = request->private;
 
-	if (service->intercept) {
-		service->intercept(request);
-		return;
-	}
 	expect_callback_context(service);
 	memset(job, 0, sizeof(*job));
 	job->request = request;
 	job->service = service;
 	atomic_inc(&service->active);
-	step(job, HOLD_ARRIVED, load);
+	if (is_probe(request))
+		answer_probe(job);
+	else
+		step(job, HOLD_ARRIVED, load);
+}
+
+void responder_request(struct rchunk_request *request)
+{
+	struct service *service = service_of(request);
+
+	if (service->intercept)
+		service->intercept(request);
+	else
+		responder_serve(service, request);
 }
 
 /* A job that is taken stays on the list, so that a case that fails leaks nothing. */

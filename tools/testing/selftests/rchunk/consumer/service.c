@@ -14,14 +14,14 @@ static int accept_simple(struct rchunk_conn *conn, void *context)
 	int refusal = READ_ONCE(service->refusal);
 
 	might_sleep();
-	if (refusal)
-		return refusal;
 
 	spin_lock_bh(&service->lock);
-	if (expect(service->nr_conns < SERVICE_MAX_CONNS))
+	if (refusal && service->nr_refused++ < ARRAY_SIZE(service->refused_at))
+		service->refused_at[service->nr_refused - 1] = jiffies;
+	if (!refusal && expect(service->nr_conns < SERVICE_MAX_CONNS))
 		service->conns[service->nr_conns++] = rchunk_conn_get(conn);
 	spin_unlock_bh(&service->lock);
-	return 0;
+	return refusal;
 }
 
 static int accept_conn(struct rchunk_conn *conn)
@@ -45,7 +45,7 @@ static const struct rchunk_ops service_ops = {
 	.event = conn_event,
 };
 
-static const struct rchunk_listener *listen_simple(struct service *service)
+static int listen_simple(struct service *service)
 {
 	const struct rchunk_service offer = {
 		.programs = test_programs,
@@ -54,23 +54,40 @@ static const struct rchunk_listener *listen_simple(struct service *service)
 		.max_handlers = opt_u32("max_handlers", 0),
 		.accept = accept_simple,
 	};
+	struct rchunk_server *server;
 
-	service->server = require_ptr(rchunk_serve((struct sockaddr *)&service->addr, &offer,
-						   &service->params));
-	return rchunk_server_listener(service->server);
+	server = rchunk_serve((struct sockaddr *)&service->addr, &offer, &service->params);
+	if (!IS_ERR(server))
+		service->server = server;
+	return PTR_ERR_OR_ZERO(server);
 }
 
-static const struct rchunk_listener *listen_async(struct service *service)
+static int listen_async(struct service *service)
 {
 	struct rchunk_params *params = &service->params;
+	struct rchunk_listener *listener;
 
 	params->ops = &service_ops;
 	params->context = service;
 	params->request_size = max_t(u32, params->request_size, responder_request_size);
-	if (params->flags & RCHUNK_ATOMIC_CALLBACKS)
-		service->gfp = GFP_NOWAIT;
-	service->listener = require_ptr(rchunk_listen((struct sockaddr *)&service->addr, params));
-	return service->listener;
+	listener = rchunk_listen((struct sockaddr *)&service->addr, params);
+	if (!IS_ERR(listener))
+		service->listener = listener;
+	return PTR_ERR_OR_ZERO(listener);
+}
+
+struct rchunk_listener *service_listener(struct service *service)
+{
+	return service->listener ?: rchunk_server_listener(service->server);
+}
+
+int service_listen(struct service *service)
+{
+	int err = service->kind == SERVICE_SIMPLE ? listen_simple(service) : listen_async(service);
+
+	if (!err)
+		rchunk_listener_address(service_listener(service), &service->addr);
+	return err;
 }
 
 static void stop_action(void *service)
@@ -78,15 +95,13 @@ static void stop_action(void *service)
 	service_stop(service);
 }
 
-struct service *service_start(void)
+struct service *service_create(void)
 {
 	struct service *service = test_alloc(sizeof(*service));
-	const struct rchunk_listener *listener;
 
 	spin_lock_init(&service->lock);
 	INIT_LIST_HEAD(&service->parked);
 	init_waitqueue_head(&service->released);
-	service->gfp = GFP_KERNEL;
 	service->kind = opt_choice("service", kind_names);
 	service->buffers = opt_choice("server.buffers", buffer_kind_names);
 	service->offset = opt_u32("server.offset", 0);
@@ -94,12 +109,20 @@ struct service *service_start(void)
 	if (opt_u32("stable", 0))
 		service->payload_flags |= RCHUNK_PART_STABLE;
 	opt_params("server", &service->params);
+	service->gfp = GFP_KERNEL;
+	if (service->kind != SERVICE_SIMPLE && service->params.flags & RCHUNK_ATOMIC_CALLBACKS)
+		service->gfp = GFP_NOWAIT;
 	require(expect(opt_address("listen", &service->addr) ||
 		       opt_address("addr", &service->addr)));
-
-	listener = service->kind == SERVICE_SIMPLE ? listen_simple(service) : listen_async(service);
-	rchunk_listener_address(listener, &service->addr);
 	test_on_stop(stop_action, service);
+	return service;
+}
+
+struct service *service_start(void)
+{
+	struct service *service = service_create();
+
+	require(expect_eq(service_listen(service), 0));
 	return service;
 }
 

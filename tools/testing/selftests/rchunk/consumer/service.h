@@ -15,7 +15,7 @@
 
 #include "protocol.h"
 
-#define SERVICE_MAX_CONNS	32
+#define SERVICE_MAX_CONNS	128
 
 enum service_kind {
 	SERVICE_PULL,		/* rchunk_listen(), rchunk_request_pull() */
@@ -31,7 +31,10 @@ enum hold {
 
 /*
  * @refusal: what the accept callback returns
+ * @refused_at: when it first did so, in jiffies; @nr_refused counts them all
+ * @probes: NULL calls seen by a service that is not simple; with @mute, dropped
  * @intercept: takes each request in place of the usual responder
+ * @witness: is told the serial of each EXCHANGE that the service starts to run
  * @conns: in the order in which they were accepted, each with a reference
  * @active: requests that the service has and has not finished with
  * @held: those that are held back; @peak_held is the most there have been
@@ -50,8 +53,13 @@ struct service {
 	gfp_t gfp;
 
 	int refusal;
+	unsigned long refused_at[8];
+	unsigned int nr_refused;
+	atomic_t probes;
+	bool mute;
 	void (*intercept)(struct rchunk_request *request);
 	void *intercept_data;
+	void (*witness)(u32 serial);
 	bool may_fail;
 
 	spinlock_t lock;	/* for the rest, down to the atomics */
@@ -72,6 +80,11 @@ struct service {
 /* A service stops when the case ends, if not before. */
 struct service *service_start(void);
 void service_stop(struct service *service);
+
+/* The same in two steps. It may listen again, on the same port, after service_unlisten(). */
+struct service *service_create(void);
+int service_listen(struct service *service);
+struct rchunk_listener *service_listener(struct service *service);
 
 /* Stop listening and close the connections, but keep any requests that are held. */
 void service_unlisten(struct service *service);
@@ -112,6 +125,7 @@ void service_finished(struct service *service, int error);
 
 extern const size_t responder_request_size;
 void responder_request(struct rchunk_request *request);
+void responder_serve(struct service *service, struct rchunk_request *request);
 void responder_release(struct service *service);
 
 extern const struct rchunk_program test_programs[2];

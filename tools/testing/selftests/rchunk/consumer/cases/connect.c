@@ -58,7 +58,11 @@ static void connect_and_call(void)
 /* Connecting to "addr", where this case serves nothing, must fail with "error". */
 static void bad_connect(void)
 {
-	expect_eq(fixture_connect(fixture_create(NULL)), opt_error());
+	struct fixture *fixture = fixture_create(NULL);
+	u32 rounds = opt_u32("rounds", 1);
+
+	while (rounds--)
+		require(expect_eq(fixture_connect(fixture), opt_error()));
 }
 
 static void closed_port(void)

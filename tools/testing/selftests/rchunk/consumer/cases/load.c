@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Many calls at once, of every form. Options: "depth", the calls in flight in all;
- * "calls", how many to make; "max", the longest payload or filler; "seed".
+ * "calls", how many to make; "max", the longest payload or filler; "seed";
+ * "fillers=0" for no long messages.
  */
 #include <linux/prandom.h>
 #include <linux/sizes.h>
@@ -23,6 +24,7 @@ struct load {
 	u32 depth;
 	u32 calls;
 	u32 max;
+	u32 max_filler;
 	u32 seed;
 	bool endless;
 	atomic_t stop;
@@ -49,6 +51,7 @@ static struct load *load_create(void)
 	load->depth = opt_u32("depth", 16);
 	load->calls = opt_u32("calls", 4 * load->depth);
 	load->max = round_up(opt_u32("max", SZ_16K), 4);
+	load->max_filler = opt_u32("fillers", 1) ? load->max : 0;
 	load->seed = opt_u32("seed", 1);
 
 	opt_shape(&shape);
@@ -78,8 +81,8 @@ static bool next_call(struct load *load, struct exchange *exchange)
 
 	prandom_seed_state(&random, hash_64((u64)load->seed << 32 | number, 32));
 	shape_set(shape, draw_length(&random, load->max, 2), draw_length(&random, load->max, 2));
-	shape->call_filler = round_down(draw_length(&random, load->max, 6), 4);
-	shape->reply_filler = round_down(draw_length(&random, load->max, 6), 4);
+	shape->call_filler = round_down(draw_length(&random, load->max_filler, 6), 4);
+	shape->reply_filler = round_down(draw_length(&random, load->max_filler, 6), 4);
 	shape->offset = draw_length(&random, MAX_OFFSET, 2);
 	return true;
 }
@@ -216,6 +219,8 @@ static void steady_load(void)
 	struct fixture *fixture = load->fixture;
 	u32 gather = opt_u32("gather", load->depth);
 
+	if (opt_u32("pause", 0))
+		test_pause();
 	if (gather) {
 		warm_up(fixture, gather);
 		service_hold(fixture->service, HOLD_ARRIVED);

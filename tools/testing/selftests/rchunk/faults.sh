@@ -1,0 +1,76 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Each step that can fail is made to, in turn. Needs CONFIG_RCHUNK_DEBUG.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=debug_lib.bash
+. "$HERE/debug_lib.bash"
+
+# A sweep is cut into this many tests, so that a run can take a share of it.
+readonly PARTS=8
+readonly SMALL=(inline_size=1K credits=1 max_segments=2 max_payload=16K)
+
+# Every kind of step that the sweeps must have failed, as fault_last ends.
+readonly STEPS=(kzalloc kmalloc kvzalloc kvcalloc alloc_percpu alloc_workqueue
+	rchunk_buffer_map rchunk_dma_map_sg ib_alloc_mr ib_map_mr_sg REG_MR LOCAL_INV
+	rchunk_post_send:{,partial_}post cut_receives:{,partial_}post ib_post_{send,recv}
+	ib_alloc_pd ib_alloc_cq_any ib_create_srq ib_modify_qp
+	rdma_{create_id,create_qp,connect,accept})
+declare -A seen=()
+
+# sweep FIRST OPTION...: until a run has too few steps for the fault, and must succeed.
+sweep()
+{
+	local nth left step
+
+	for ((nth = $1; ; nth += PARTS)); do
+		echo $nth >$PARAMETERS/fault_nth
+		consumer faulted "${SMALL[@]}" "${@:2}"
+		read -r left <$PARAMETERS/fault_nth
+		read -r step <$PARAMETERS/fault_last
+		echo 0 >$PARAMETERS/fault_nth
+		((left == 0)) || break
+
+		seen[$step]=1
+		expect_clean
+		[[ ! $failed ]] || fail "after failing step $nth, $step" || return
+	done
+	expect_facts error=0
+	echo "# failed $((nth / PARTS)) steps"
+}
+
+all_steps_seen()
+{
+	local step
+
+	for step in "${STEPS[@]}"; do
+		[[ "${!seen[*]} " == *"$step "* ]] || fail "no sweep failed $step"
+	done
+	echo "# ${#seen[@]} places in all"
+}
+
+# starved INTERVAL OPTION...: once connected, every INTERVALth allocation fails.
+starved()
+{
+	consumer load pause=1 gather=0 "${@:2}" || return
+	with_parameter fault_match=alloc with_parameter "fault_interval=$1" \
+		with_parameter fault_nth=1 resume
+}
+
+for ((part = 1; part <= PARTS; part++)); do
+	add_test "asynchronous API, part $part" sweep $part
+	add_test "simple API, reconnect, probe and shared queue, part $part" sweep $part \
+		service=simple client.reconnect=1 reconnect_ms=1 client.probe_ms=3600000 \
+		shared_receives=4
+done
+[[ ${RCHUNK_SHARE-}${RCHUNK_ONLY-} ]] || add_test "every kind of step was failed" all_steps_seen
+
+for interval in 1 3; do
+	add_test "64 callers share the smallest pool; 1 allocation in $interval fails" starved \
+		$interval depth=64 calls=128 max=12K inline_size=4K max_mrs=8 max_segments=4 \
+		fillers=0 buffers=sgl_gaps
+done
+
+run_tests
