@@ -10,6 +10,9 @@ host_has()
 {
 	case $1 in
 	*.h) [[ -e /usr/include/$1 ]] ;;
+	libclang_rt.*)
+		host_has clang && compgen -G "$(clang -print-resource-dir)/lib/*/$1[-.]*" >/dev/null
+		;;
 	*) type -P "$1" >/dev/null ;;
 	esac
 }
@@ -41,7 +44,8 @@ host_install()
 	"${apt[@]}" install -y --no-install-recommends "$@"
 }
 
-# need NAME...: make sure that the host has these commands or headers.
+# need NAME...: make sure that the host has these commands, headers, or
+# runtimes of clang's.
 need()
 (
 	local name missing=() packages
