@@ -19,6 +19,7 @@ readonly STEPS=(kzalloc kmalloc kvzalloc kvcalloc alloc_percpu alloc_workqueue
 	ib_alloc_pd ib_alloc_cq_any ib_create_srq ib_modify_qp
 	rdma_{create_id,create_qp,connect,accept})
 declare -A seen=()
+settle=1
 
 # sweep FIRST OPTION...: until a run has too few steps for the fault, and must succeed.
 sweep()

@@ -311,7 +311,8 @@ at_baseline()
 	[[ "$resources ${objects[*]}" == "$baseline" ]]
 }
 
-# A program sets this if another module frees its resources in the background.
+# A program sets this if resources are freed in the background: by another module,
+# or those of an attempt to connect that was abandoned.
 settle=''
 
 # Print what is new in the log. dd fails when there is no more.

@@ -7,6 +7,7 @@
 . "$(dirname "$0")/lib.sh"
 
 readonly ON=(client.reconnect=1 reconnect_ms=1 reconnect_max_ms=50)
+settle=1
 
 across_removal()
 {

@@ -97,7 +97,6 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 	struct rchunk_conn *conn = session->conn;
 
 	trace_rchunk_drop(conn->id, header->xid, rchunk_drop_texts[reason], -EBADMSG);
-	rchunk_conn_count(conn, reason);
 	rchunk_conn_warn(conn, "dropped XID %#x: %s", be32_to_cpu(header->xid),
 			 rchunk_drop_texts[reason]);
 
@@ -105,6 +104,7 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 		/* Some MR has changed state behind its owner's back. */
 		rchunk_link_fail(&session->link, -EPROTO);
 	} else if (rchunk_deserves_error(session, header, direction, reason)) {
+		rchunk_conn_count(conn, reason);
 		rchunk_responder_refuse(session, header, recv,
 					reason == RCHUNK_DROPS_VERSION ? RCHUNK_ERR_VERS :
 									 RCHUNK_ERR_CHUNK);
@@ -115,6 +115,9 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 	spin_lock(&conn->lock);
 	rchunk_credits_refill(session);
 	spin_unlock(&conn->lock);
+
+	/* Whoever sees the count may rely on the Receive being back. */
+	rchunk_conn_count(conn, reason);
 }
 
 void rchunk_receive(struct rchunk_link *link, struct rchunk_recv *recv)

@@ -65,16 +65,20 @@ static void not_offered(void)
 	expect_eq(rchunk_conn_enable_reverse(fixture_open()->server_conn), opt_error());
 }
 
-/* The client serves none: it drops the call, and its own calls go on. */
+/* The client serves none. It drops one that takes a reply's Receive, and posts another. */
 static void not_served(void)
 {
 	struct duplex *duplex = duplex_open();
+	struct exchange *call = exchange_create(duplex->fixture, NULL);
 	struct exchange *callback = callbacks_create(duplex, 100, 1)[0];
 
 	enable(duplex);
+	service_hold(duplex->fixture->service, HOLD_ARRIVED);
+	require(exchange_start(call));
 	require(exchange_start(callback));
 	require(await(rchunk_conn_counter(duplex->fixture->conn, RCHUNK_DROPS_UNEXPECTED) == 1));
-	expect_eq(exchange_run(exchange_create(duplex->fixture, NULL)), 0);
+	service_release(duplex->fixture->service);
+	exchange_finish(call);
 	fixture_end(duplex->fixture, END_CLOSE);
 	expect_eq(exchange_wait(callback), -ECONNRESET);
 }
