@@ -16,7 +16,9 @@ These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
 make test-all         also KUnit and selftests on a debug and an i386 kernel
-make soak             every selftest on the debug kernel, on both providers
+make soak             every test on the debug kernel, then a million calls under faults
+make fuzz             fuzz the wire code for half an hour
+make coverage         the share of the module's lines that the tests run
 make bench            instructions and work requests per call
 make shell            a root shell in a guest
 make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
@@ -24,7 +26,7 @@ make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
 To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386
 endef
 
-.PHONY: modules modules_install clean demo test test-all soak bench shell lint help
+.PHONY: modules modules_install clean demo test test-all soak fuzz coverage bench shell lint help
 
 modules clean: | $(KDIR)/include
 	+$(kbuild) $@
@@ -49,6 +51,13 @@ test-all:
 
 soak:
 	@RCHUNK_TIMEOUT=$${RCHUNK_TIMEOUT:-14400} $(vm)/test --kernel debug $(subset)
+	@tools/testing/soak/run
+
+fuzz:
+	@tools/testing/fuzz/run --seconds 1800
+
+coverage:
+	@tools/testing/coverage/run
 
 bench:
 	@tools/testing/bench/run
