@@ -63,7 +63,8 @@ enum rchunk_event {
  *	%RCHUNK_EVENT_CLOSED unless rchunk_conn_get() holds it. Optional.
  * @request: a call has arrived, and is the consumer's until
  *	rchunk_request_put(). A listener needs this, and so does a connection that
- *	has &rchunk_params.reverse_credits.
+ *	has &rchunk_params.reverse_credits, where it may run before rchunk_connect()
+ *	has returned.
  * @event: always in process context. Optional.
  */
 struct rchunk_ops {
@@ -296,6 +297,7 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_CALLS_REPLY_CHUNK: those that offered a Reply chunk
  * @RCHUNK_CALLS_FAILED: accepted calls that ended with an error
  * @RCHUNK_CALLS_REPEATED: times that a call was sent again after a reconnect
+ * @RCHUNK_CALLS_ABORTED: calls that ended with -ECONNABORTED
  * @RCHUNK_CREDIT_WAITS: calls that had to queue, or were refused with -EAGAIN
  * @RCHUNK_REQUESTS_RECEIVED: calls from the peer that had a sound header
  * @RCHUNK_REPLIES: replies sent
@@ -326,6 +328,7 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_STALLS: connections closed because the peer let a time limit pass
  * @RCHUNK_PROBES: probes sent
  * @RCHUNK_RECONNECTS: times that the connection was made again
+ * @RCHUNK_FAILED_ATTEMPTS: attempts at that which failed
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {
@@ -337,6 +340,7 @@ enum rchunk_counter {
 	RCHUNK_CALLS_REPLY_CHUNK,
 	RCHUNK_CALLS_FAILED,
 	RCHUNK_CALLS_REPEATED,
+	RCHUNK_CALLS_ABORTED,
 	RCHUNK_CREDIT_WAITS,
 	RCHUNK_REQUESTS_RECEIVED,
 	RCHUNK_REPLIES,
@@ -365,6 +369,7 @@ enum rchunk_counter {
 	RCHUNK_STALLS,
 	RCHUNK_PROBES,
 	RCHUNK_RECONNECTS,
+	RCHUNK_FAILED_ATTEMPTS,
 	RCHUNK_NR_COUNTERS
 };
 
@@ -395,8 +400,8 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
  * @listener: the listener; rchunk_unlisten() must still follow
  * @timeout_ms: how long to wait
  *
- * Calls that arrive from now on are dropped. Each connection closes once its
- * requests have been answered or put, and the peer has the replies.
+ * Calls that arrive from now on are dropped, except for probes. Each connection closes
+ * once its requests have been answered or put, and the peer has the replies.
  *
  * Context: Process; sleeps. Not from a callback.
  * Return: 0 if every connection has closed, or -ETIMEDOUT.
@@ -605,6 +610,8 @@ int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t
  * rchunk_call_sync() - make a call and wait for it to end
  * @conn: the connection
  * @call: as for rchunk_call_submit(); its done field is not used
+ *
+ * A fatal signal cancels the call, as rchunk_call_cancel() does.
  *
  * Context: Process; sleeps.
  * Return: 0, or an error of rchunk_call_submit() or &rchunk_call.done.

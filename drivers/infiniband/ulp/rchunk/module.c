@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 
+#include "conn/connector.h"
 #include "mr/reclaim.h"
 #include "sysfs.h"
 #include "workqueues.h"
@@ -57,9 +58,14 @@ static int __init rchunk_init(void)
 	if (err)
 		goto destroy_queues;
 	err = rchunk_shrinker_init();
+	if (err)
+		goto remove_sysfs;
+	err = rchunk_connector_init();
 	if (!err)
 		return 0;
 
+	rchunk_shrinker_exit();
+remove_sysfs:
 	rchunk_sysfs_exit();
 destroy_queues:
 	rchunk_queues_destroy();
@@ -70,6 +76,7 @@ static void __exit rchunk_exit(void)
 {
 	rchunk_shrinker_exit();
 	rchunk_queues_destroy();
+	rchunk_connector_exit();
 	rchunk_sysfs_exit();
 }
 

@@ -19,6 +19,7 @@ add_case "an inline call that is never answered closes the connection" give_up_f
 	client.stall_timeout_ms=2000
 add_case "a call that times out is fenced after the default grace" give_up_for_good \
 	results=9001 timeout_ms=2000
+add_case "a fatal signal cancels a synchronous call" killed client=simple
 add_case "cancels race with inline calls" give_up_racing credits=3 rounds=24 \
 	client.stall_timeout_ms=$NEVER
 add_case "cancels race with calls that have chunks" give_up_racing credits=3 rounds=12 \

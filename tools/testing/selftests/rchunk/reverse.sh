@@ -22,12 +22,15 @@ add_case "reverse calls work after a reconnect" call_back_after_reconnect revers
 
 add_case "an idle client probes with calls" idle_probes client.probe_ms=20
 add_case "the simple service answers them" idle_probes client.probe_ms=20 service=simple
-add_case "an idle server probes with Reads" idle_probes server.probe_ms=20
+add_case "an idle server probes with Reads" idle_probes server.probe_ms=200
 add_case "a client keeps a credit for probes" busy_probes client.probe_ms=20 server.credits=4 \
 	window=3
 add_case "they do not wait for sleeping handlers" busy_probes client.probe_ms=20 \
 	client.credits=3 window=3 service=simple max_handlers=2
 add_case "with a single credit it pings" busy_probes client.probe_ms=20 server.credits=1 calls=0
+add_case "the kept credit does not hold back a shared queue's grant" window_grows \
+	client.probe_ms=3600000 shared_receives=64
+add_case "a graceful stop answers probes" probed_drain client.probe_ms=20
 add_case "an unanswered probe closes the connection" unanswered_probe client.probe_ms=20 \
 	client.stall_timeout_ms=2000
 

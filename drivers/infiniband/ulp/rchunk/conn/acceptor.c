@@ -32,14 +32,14 @@ static int rchunk_acceptor_event(struct rdma_cm_id *id, struct rdma_cm_event *ev
 	}
 }
 
-/* rdma_cm reports a move only within a bond, so watch for the address turning up anywhere. */
+/* rdma_cm reports a move only within a bond, so watch for the address coming or going. */
 static int rchunk_acceptor_inet_event(struct notifier_block *block, unsigned long event, void *ptr)
 {
 	struct rchunk_acceptor *acceptor = container_of(block, typeof(*acceptor), inet_notifier);
 	const struct sockaddr_in *addr = (struct sockaddr_in *)&acceptor->addr;
 	const struct in_ifaddr *ifa = ptr;
 
-	if (event == NETDEV_UP && ifa->ifa_local == addr->sin_addr.s_addr &&
+	if (ifa->ifa_local == addr->sin_addr.s_addr &&
 	    net_eq(dev_net(ifa->ifa_dev->dev), acceptor->net))
 		mod_delayed_work(rchunk_link_wq, &acceptor->rebind, 0);
 	return NOTIFY_DONE;
@@ -51,7 +51,7 @@ static int rchunk_acceptor_inet6_event(struct notifier_block *block, unsigned lo
 	const struct sockaddr_in6 *addr = (struct sockaddr_in6 *)&acceptor->addr;
 	const struct inet6_ifaddr *ifa = ptr;
 
-	if (event == NETDEV_UP && ipv6_addr_equal(&ifa->addr, &addr->sin6_addr) &&
+	if (ipv6_addr_equal(&ifa->addr, &addr->sin6_addr) &&
 	    net_eq(dev_net(ifa->idev->dev), acceptor->net))
 		mod_delayed_work(rchunk_link_wq, &acceptor->rebind, 0);
 	return NOTIFY_DONE;

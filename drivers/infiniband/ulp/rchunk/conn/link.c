@@ -10,9 +10,9 @@
  */
 
 #include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 #include <net/net_namespace.h>
 
+#include "conn/connector.h"
 #include "conn/link.h"
 #include "conn/qp.h"
 #include "conn/watchdog.h"
@@ -66,21 +66,6 @@ static bool rchunk_link_may_move(enum rchunk_link_state from, enum rchunk_link_s
 	return rchunk_link_states[from].next & BIT(to);
 }
 
-/*
- * siw connects its socket inside rdma_connect(), which a silent peer draws out to
- * minutes, and the device cannot be removed meanwhile. The wait is interruptible,
- * so end it as kthread_stop() would.
- */
-static void rchunk_link_interrupt(struct rchunk_link *link)
-{
-	lockdep_assert_held(&link->state_lock);
-
-	if (!link->connector)
-		return;
-	set_tsk_thread_flag(link->connector, TIF_NOTIFY_SIGNAL);
-	wake_up_process(link->connector);
-}
-
 /* The only place where the state changes. Returns false if the table forbids it. */
 static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to, int error)
 {
@@ -94,7 +79,7 @@ static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to
 		WRITE_ONCE(link->state, to);
 		if (error) {
 			WRITE_ONCE(link->error, error);
-			rchunk_link_interrupt(link);
+			rchunk_connector_interrupt(link);
 		}
 		/* The work reads the state under this lock, so it cannot put first. */
 		if (rchunk_link_states[to].has_work && queue_work(rchunk_link_wq, &link->work))
@@ -191,25 +176,6 @@ static int rchunk_link_resolve(struct rchunk_link *link)
 				 jiffies_to_msecs(link->config.connect_timeout));
 }
 
-static int rchunk_link_request(struct rchunk_link *link, struct rdma_conn_param *param)
-{
-	int err;
-
-	spin_lock_irq(&link->state_lock);
-	err = link->error;
-	if (link->limits.iwarp)
-		link->connector = current;
-	spin_unlock_irq(&link->state_lock);
-
-	err = err ?: rchunk_fallible(rdma_connect(link->id, param), -ENOMEM);
-
-	spin_lock_irq(&link->state_lock);
-	link->connector = NULL;
-	spin_unlock_irq(&link->state_lock);
-	clear_notify_signal();
-	return err == -ENETUNREACH ? -EHOSTUNREACH : err;
-}
-
 static int rchunk_link_handshake(struct rchunk_link *link)
 {
 	/* No RNR retries: credits promise that a Receive is there. */
@@ -222,8 +188,10 @@ static int rchunk_link_handshake(struct rchunk_link *link)
 	};
 	int err;
 
-	if (!link->passive)
-		return rchunk_link_request(link, &param);
+	if (!link->passive) {
+		err = rchunk_connector_run(link, &param);
+		return err == -ENETUNREACH ? -EHOSTUNREACH : err;
+	}
 
 	rchunk_watchdog_arm(link);
 	rdma_lock_handler(link->id);

@@ -77,6 +77,7 @@ struct rchunk_link {
 	enum rchunk_link_state state;
 	int error;			/* set once, on entering CLOSING */
 	struct task_struct *connector;	/* is inside rdma_connect() */
+	struct list_head connector_entry;
 	struct work_struct work;
 
 	struct rdma_cm_id *id;

@@ -140,6 +140,8 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	all_seen &= markers > 0;
 	while (markers-- && left)
 		left = wait_for_completion_timeout(&link->drained, left);
+	if (!left)
+		rchunk_link_warn(link, "the device did not flush its queues in time");
 	link->member.drained = all_seen && left;
 }
 

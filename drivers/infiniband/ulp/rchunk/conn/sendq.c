@@ -173,6 +173,17 @@ bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool regis
 	return posted;
 }
 
+/* Is the stall limit running? */
+bool rchunk_sendq_is_awaited(struct rchunk_link *link)
+{
+	bool awaited;
+
+	spin_lock_bh(&link->sendq.lock);
+	awaited = link->sendq.awaited;
+	spin_unlock_bh(&link->sendq.lock);
+	return awaited;
+}
+
 /* Return a buffer that will not be posted after all. */
 void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send)
 {

@@ -55,6 +55,7 @@ void rchunk_sendq_free(struct rchunk_link *link);
 
 void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, struct ib_cqe *owner);
 bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool registers);
+bool rchunk_sendq_is_awaited(struct rchunk_link *link);
 
 struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp);
 void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send);

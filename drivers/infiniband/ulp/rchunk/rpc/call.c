@@ -196,7 +196,10 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call)
 		return err;
 
 	/* A service may take as long as it likes, and that is no hung task. */
-	wait_for_completion_state(&ended, TASK_IDLE);
+	if (wait_for_completion_state(&ended, TASK_IDLE | TASK_WAKEKILL)) {
+		rchunk_call_cancel(conn, call);
+		wait_for_completion_state(&ended, TASK_IDLE);
+	}
 	return rchunk_call_settle(call);
 }
 EXPORT_SYMBOL_GPL(rchunk_call_sync);

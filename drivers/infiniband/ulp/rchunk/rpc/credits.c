@@ -56,7 +56,10 @@ static int rchunk_credits_open_reverse(struct rchunk_session *session)
 		limit = rchunk_recvq_share(link, share + limit) - share;
 	credits->call_limit = limit;
 	credits->asked = min(limit, RCHUNK_FIRST_CREDITS);
-	return limit ? 0 : -ENOBUFS;
+	if (!limit)
+		return -ENOBUFS;
+	rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
+	return 0;
 }
 
 int rchunk_conn_enable_reverse(struct rchunk_conn *conn)
@@ -116,6 +119,15 @@ void rchunk_credits_replied(struct rchunk_session *session, u32 granted)
 		rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
 }
 
+/* Linux's client overruns a little after a timeout, so only a flood ends the connection. */
+static void rchunk_credits_overrun(struct rchunk_session *session)
+{
+	rchunk_conn_count(session->conn, RCHUNK_OVERRUNS);
+	rchunk_conn_warn(session->conn, "the peer overran its %u credits", session->credits.grant);
+	if (session->credits.requests > session->link.config.recv_wrs)
+		rchunk_link_fail(&session->link, -EPROTO);
+}
+
 /*
  * A call has come. Asking is not enough to be granted more, since Linux always
  * asks for its maximum. The peer must also be using half of what it has or, as a
@@ -127,11 +139,8 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 
 	lockdep_assert_held(&session->conn->lock);
 
-	/* Linux's client does this after a timeout. It risks only its own connection. */
-	if (++credits->requests > credits->grant && !session->link.shares_recvq) {
-		rchunk_conn_count(session->conn, RCHUNK_OVERRUNS);
-		rchunk_conn_warn(session->conn, "the peer overran its %u credits", credits->grant);
-	}
+	if (unlikely(++credits->requests > credits->grant) && !session->link.shares_recvq)
+		rchunk_credits_overrun(session);
 	credits->wished = min(asked, credits->grant_limit);
 	if (session->link.shares_recvq || credits->wished <= credits->grant)
 		return;
@@ -146,12 +155,13 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 /*
  * On a shared queue the grant follows the requests in hand, so that it shrinks as
  * a burst ends. A promise stands, so each reply can take back only its own credit.
+ * The margin is this request's, one to grow by, and one that the peer may keep.
  */
 static u32 rchunk_credits_shared_goal(const struct rchunk_credits *credits)
 {
 	u32 others = credits->requests;
 
-	return max3(min(others + others / 4 + 2, credits->wished), credits->grant - 1, 1U);
+	return max3(min(others + others / 4 + 3, credits->wished), credits->grant - 1, 1U);
 }
 
 /* The Receives to have ready for a reply. */

@@ -71,8 +71,11 @@ static void rchunk_dial_work(struct work_struct *work)
 	spin_lock_bh(&conn->lock);
 	due = !conn->closing && !conn->session && time_after_eq(jiffies, conn->dialer.due);
 	attempt = conn->dialer.attempt;
-	if (due && attempt)
+	if (due && attempt) {
+		rchunk_conn_warn(conn, "no answer from %pISpc in %u ms", &conn->dialer.peer,
+				 conn->params.connect_timeout_ms);
 		rchunk_dial_abandon(conn, rchunk_dial_timeout_error(&attempt->link));
+	}
 	spin_unlock_bh(&conn->lock);
 
 	if (due && !attempt) {
@@ -96,6 +99,8 @@ void rchunk_dial_later(struct rchunk_conn *conn)
 		dialer->up = false;
 		if (jiffies - dialer->up_since > msecs_to_jiffies(params->reconnect_max_ms))
 			dialer->wait_ms = 0;
+	} else {
+		rchunk_conn_count(conn, RCHUNK_FAILED_ATTEMPTS);
 	}
 	dialer->wait_ms = min(2 * dialer->wait_ms ?: params->reconnect_ms,
 			      params->reconnect_max_ms);
@@ -128,6 +133,7 @@ void rchunk_dial_succeeded(struct rchunk_conn *conn)
 	if (conn->announced) {
 		rchunk_conn_count(conn, RCHUNK_RECONNECTS);
 		rchunk_conn_event(conn, RCHUNK_EVENT_RECONNECTED);
+		rchunk_conn_event(conn, RCHUNK_EVENT_CREDITS);
 		rchunk_session_kick(conn->session);
 	}
 	complete_all(&conn->dialer.settled);

@@ -81,19 +81,26 @@ static void rchunk_probe_answered(struct ib_cq *cq, struct ib_wc *wc)
 	WRITE_ONCE(probe->pinging, false);
 }
 
-static void rchunk_probe_send(struct rchunk_session *session)
+static bool rchunk_probe_ping(struct rchunk_session *session)
 {
 	struct rchunk_probe *probe = &session->probe;
+	struct rchunk_link *link = &session->link;
 
+	/* Work under way is probe enough. On iWARP, the end that connected speaks first. */
+	if (READ_ONCE(probe->pinging) || rchunk_sendq_is_awaited(link) ||
+	    (link->passive && link->limits.iwarp && !READ_ONCE(link->heard)))
+		return false;
+	WRITE_ONCE(probe->pinging, true);
+	rchunk_link_ping(link, &probe->ping);
+	return true;
+}
+
+static void rchunk_probe_send(struct rchunk_session *session)
+{
 	lockdep_assert_held(&session->conn->lock);
 
-	if (probe->slot || READ_ONCE(probe->pinging))
-		return;
-	rchunk_conn_count(session->conn, RCHUNK_PROBES);
-	if (rchunk_probe_call(session))
-		return;
-	WRITE_ONCE(probe->pinging, true);
-	rchunk_link_ping(&session->link, &probe->ping);
+	if (!session->probe.slot && (rchunk_probe_call(session) || rchunk_probe_ping(session)))
+		rchunk_conn_count(session->conn, RCHUNK_PROBES);
 }
 
 static void rchunk_probe_arm(struct rchunk_session *session)
@@ -109,7 +116,8 @@ static void rchunk_probe_work(struct work_struct *work)
 
 	spin_lock_bh(&session->conn->lock);
 	if (rchunk_session_is_open(session)) {
-		if (!READ_ONCE(session->probe.heard))
+		if (!READ_ONCE(session->probe.heard) &&
+		    READ_ONCE(session->link.state) == RCHUNK_LINK_CONNECTED)
 			rchunk_probe_send(session);
 		WRITE_ONCE(session->probe.heard, false);
 		rchunk_probe_arm(session);
@@ -123,19 +131,23 @@ void rchunk_probe_init(struct rchunk_session *session)
 	session->probe.ping.answered.done = rchunk_probe_answered;
 }
 
-/* There is no credit to keep until the first reply, so ask for one if no call will. */
+/*
+ * There is no credit to keep until the first reply, so a probe goes first. But a call
+ * that may have broken connections before must have the chance to go alone.
+ */
 void rchunk_probe_start(struct rchunk_session *session)
 {
 	struct rchunk_conn *conn = session->conn;
+	struct rchunk_call *next;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (!conn->params.probe_ms)
 		return;
-
-	spin_lock_bh(&conn->lock);
-	if (!session->link.passive && !conn->nr_queued && !session->credits.calls)
+	next = list_first_entry_or_null(&conn->queue, struct rchunk_call, priv.note.entry);
+	if (!session->link.passive && (!next || next->priv.sends < 2))
 		rchunk_probe_send(session);
 	rchunk_probe_arm(session);
-	spin_unlock_bh(&conn->lock);
 }
 
 /* The session has stopped. */

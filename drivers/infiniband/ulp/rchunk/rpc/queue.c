@@ -59,6 +59,7 @@ static bool rchunk_slot_strand(struct rchunk_slot *slot)
 	} else if (call->priv.sends >= call->priv.conn->params.max_sends) {
 		rchunk_conn_warn(call->priv.conn, "giving up XID %#x after %u lost connections",
 				 be32_to_cpu(slot->xid), call->priv.sends);
+		rchunk_conn_count(call->priv.conn, RCHUNK_CALLS_ABORTED);
 		call->priv.status = -ECONNABORTED;
 	} else {
 		return true;

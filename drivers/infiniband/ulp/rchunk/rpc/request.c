@@ -19,7 +19,20 @@ u32 rchunk_responder_recv_size(const struct rchunk_session *session)
 	return ALIGN(sizeof(struct rchunk_incoming), 8) + session->conn->params.request_size;
 }
 
-/* Returns NULL, having put @recv, if the session is closing or draining. */
+/* A drain takes probes, lest the peer give up on the requests that it is waiting for. */
+static bool rchunk_responder_admits(struct rchunk_session *session,
+				    const struct rchunk_header *header,
+				    const struct rchunk_recv *recv)
+{
+	if (!rchunk_session_is_open(session))
+		return false;
+	return likely(!session->conn->draining) ||
+	       (!session->responder.drained && header->version == RCHUNK_VERSION &&
+		header->proc == RCHUNK_RDMA_MSG &&
+		rchunk_rpc_is_null(recv->data + header->size, recv->len - header->size));
+}
+
+/* Returns NULL, having put @recv, if the session does not admit it. */
 static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *session,
 						    const struct rchunk_header *header,
 						    struct rchunk_recv *recv)
@@ -29,13 +42,17 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 	bool open;
 
 	spin_lock(&conn->lock);
-	open = rchunk_session_is_open(session) && !conn->draining;
+	open = rchunk_responder_admits(session, header, recv);
 	if (open)
 		rchunk_credits_requested(session, header->credits);
 	spin_unlock(&conn->lock);
 	if (!open) {
-		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
 		rchunk_recv_put(recv);
+		spin_lock(&conn->lock);
+		if (rchunk_session_is_open(session))
+			rchunk_credits_refill(session);
+		spin_unlock(&conn->lock);
+		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
 		return NULL;
 	}
 

@@ -173,9 +173,10 @@ void rchunk_responder_check_drained(struct rchunk_session *session)
 	lockdep_assert_held(&session->conn->lock);
 
 	if (likely(!session->conn->draining) || session->credits.requests ||
-	    farewell->answered.done)
+	    session->responder.drained)
 		return;
 
+	session->responder.drained = true;
 	farewell->answered.done = rchunk_responder_drained;
 	if (rchunk_session_is_open(session) && READ_ONCE(session->link.heard))
 		rchunk_link_ping(&session->link, farewell);

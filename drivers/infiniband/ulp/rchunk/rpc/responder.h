@@ -36,7 +36,8 @@ struct rchunk_responder {
 	struct rchunk_budget budget;
 	struct rchunk_session_waiter own_bytes;
 	struct rchunk_session_waiter listener_bytes;
-	struct rchunk_ping farewell;	/* follows the last reply of a drain */
+	bool drained;			/* the last reply has been queued... */
+	struct rchunk_ping farewell;	/* ...and this follows it */
 };
 
 void rchunk_responder_init(struct rchunk_session *session);

@@ -120,6 +120,7 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	spin_lock_bh(&conn->lock);
 	session->open = true;
+	rchunk_probe_start(session);
 	if (!link->passive)
 		rchunk_dial_succeeded(conn);
 	spin_unlock_bh(&conn->lock);
@@ -135,13 +136,10 @@ static int rchunk_session_open(struct rchunk_link *link)
 static int rchunk_session_established(struct rchunk_link *link)
 {
 	struct rchunk_session *session = rchunk_session_of(link);
-	int err = 0;
 
-	if (!link->passive)
-		err = rchunk_dial_adopt(session) ? rchunk_session_start(session) : -ESHUTDOWN;
-	if (!err)
-		rchunk_probe_start(session);
-	return err;
+	if (link->passive)
+		return 0;
+	return rchunk_dial_adopt(session) ? rchunk_session_start(session) : -ESHUTDOWN;
 }
 
 static void rchunk_session_stop(struct rchunk_link *link)
@@ -194,7 +192,7 @@ static void rchunk_session_closed(struct rchunk_link *link)
 		/* A peer that has served a call earns a quick return. */
 		if (session->requester.answered)
 			conn->dialer.wait_ms = 0;
-		rchunk_conn_lost(conn, link->error);
+		rchunk_conn_lost(conn, session->responder.drained ? -ESHUTDOWN : link->error);
 	} else if (conn->dialer.attempt == session) {
 		rchunk_dial_abandon(conn, link->error);
 	}

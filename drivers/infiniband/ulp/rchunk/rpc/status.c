@@ -121,6 +121,7 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("calls_reply_chunk", rchunk_show_counter, RCHUNK_CALLS_REPLY_CHUNK),
 	RCHUNK_ATTR("calls_failed", rchunk_show_counter, RCHUNK_CALLS_FAILED),
 	RCHUNK_ATTR("calls_repeated", rchunk_show_counter, RCHUNK_CALLS_REPEATED),
+	RCHUNK_ATTR("calls_aborted", rchunk_show_counter, RCHUNK_CALLS_ABORTED),
 	RCHUNK_ATTR("credit_waits", rchunk_show_counter, RCHUNK_CREDIT_WAITS),
 	RCHUNK_ATTR("requests_received", rchunk_show_counter, RCHUNK_REQUESTS_RECEIVED),
 	RCHUNK_ATTR("replies", rchunk_show_counter, RCHUNK_REPLIES),
@@ -149,6 +150,7 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("stalls", rchunk_show_counter, RCHUNK_STALLS),
 	RCHUNK_ATTR("probes", rchunk_show_counter, RCHUNK_PROBES),
 	RCHUNK_ATTR("reconnects", rchunk_show_counter, RCHUNK_RECONNECTS),
+	RCHUNK_ATTR("failed_attempts", rchunk_show_counter, RCHUNK_FAILED_ATTEMPTS),
 	{}
 };
 

@@ -9,8 +9,6 @@
 #include "simple/xdr.h"
 #include "wire/header.h"
 
-#define RCHUNK_PROCEDURE_WORD	5
-
 /* Each of these starts the reply afresh. */
 static void rchunk_put_reply_header(struct rchunk_rpc *rpc, enum rchunk_reply_stat stat)
 {
@@ -115,10 +113,9 @@ static int rchunk_route_call(const struct rchunk_service *service, struct rchunk
 bool rchunk_dispatch_is_trivial(const struct rchunk_service *service,
 				const struct rchunk_request *request)
 {
-	const __be32 *words = request->data;
 	unsigned int i;
 
-	if (request->len <= RCHUNK_PROCEDURE_WORD * 4 + 3 || words[RCHUNK_PROCEDURE_WORD])
+	if (!rchunk_rpc_is_null(request->data, request->len))
 		return false;
 	for (i = 0; i < service->nr_programs; i++)
 		if (service->programs[i].nr_handlers && service->programs[i].handlers[0])

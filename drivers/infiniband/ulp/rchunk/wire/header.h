@@ -12,6 +12,7 @@
 #define RCHUNK_HEADER_MIN	28	/* with three empty lists */
 #define RCHUNK_SEGMENT_SIZE	16
 #define RCHUNK_RPC_MIN		8	/* an RPC message's XID and type */
+#define RCHUNK_PROCEDURE_WORD	5	/* in an RPC call */
 
 enum rchunk_proc {
 	RCHUNK_RDMA_MSG,
@@ -70,6 +71,12 @@ static inline u32 rchunk_xdr_align(u32 len)
 static inline u32 rchunk_xdr_pad(u32 len)
 {
 	return -len & 3;
+}
+
+/* Is this RPC call one of procedure 0, as a probe is? */
+static inline bool rchunk_rpc_is_null(const __be32 *words, u32 len)
+{
+	return len / 4 > RCHUNK_PROCEDURE_WORD && !words[RCHUNK_PROCEDURE_WORD];
 }
 
 /* What each kind of chunk adds to RCHUNK_HEADER_MIN. */

@@ -4,6 +4,7 @@
  * deadline does it, and otherwise rchunk_call_cancel().
  */
 #include <linux/delay.h>
+#include <linux/sched/signal.h>
 
 #include "exchange.h"
 #include "options.h"
@@ -159,6 +160,20 @@ static void give_up_racing(void)
 	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_FAILED), cancelled);
 }
 
+static void killed(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = held_exchange(fixture);
+
+	allow_signal(SIGKILL);
+	send_sig(SIGKILL, current, 1);
+	expect_eq(exchange_run(exchange), -ECANCELED);
+	disallow_signal(SIGKILL);
+
+	service_release(fixture->service);
+	expect_reusable(exchange);
+}
+
 /* siw's first message can go unread. The empty Write that cures this must do no harm. */
 static void nudged(void)
 {
@@ -178,6 +193,7 @@ const struct test_case expiry_cases[] = {
 	{ "give_up_in_grace", give_up_in_grace },
 	{ "give_up_for_good", give_up_for_good },
 	{ "give_up_racing", give_up_racing },
+	{ "killed", killed },
 	{ "nudged", nudged },
 	{}
 };

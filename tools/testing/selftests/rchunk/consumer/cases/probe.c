@@ -20,7 +20,7 @@ static void await_probes(struct rchunk_conn *conn)
 /* Probes go on to the end, so the connection never settles. */
 static void finish(struct fixture *fixture)
 {
-	expect_eq(exchange_run(exchange_create(fixture, NULL)), 0);
+	expect_eq(conn_info(fixture->conn, error), 0);
 	fixture_end(fixture, END_CLOSE);
 }
 
@@ -29,12 +29,13 @@ static void idle_probes(void)
 	struct fixture *fixture = fixture_open();
 	bool by_client = fixture->params.probe_ms;
 
+	require(expect_eq(exchange_run(exchange_create(fixture, NULL)), 0));
 	await_probes(by_client ? fixture->conn : fixture->server_conn);
 	expect_eq(rchunk_conn_counter(by_client ? fixture->server_conn : fixture->conn,
 				      RCHUNK_PROBES), 0);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED) > 0,
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED) > 1,
 		  by_client);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), 0);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), 1);
 	finish(fixture);
 }
 
@@ -67,6 +68,44 @@ static void busy_probes(void)
 	finish(fixture);
 }
 
+/* The kept credit must not stop a shared queue's grant from growing. */
+static void window_grows(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange **exchanges = exchanges_create(fixture, NULL, 16);
+	struct service *service = fixture->service;
+	unsigned int i;
+
+	service_hold(service, HOLD_ARRIVED);
+	exchanges_start(exchanges, 16);
+	for (i = 0; i < 4; i++) {
+		require(await(service_held(service) >= 2 + i));
+		service_resume(service_take(service));
+		require(exchange_finish(exchanges[i]));
+	}
+	service_release(service);
+	exchanges_finish(exchanges + i, 16 - i);
+}
+
+/* A drain waits for a held request, and answers probes meanwhile. */
+static void probed_drain(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create(fixture, NULL);
+	struct service *service = fixture->service;
+
+	service_hold(service, HOLD_ARRIVED);
+	require(exchange_start(exchange));
+	require(await(service_held(service)));
+	expect_eq(rchunk_listener_drain(service->listener, 0), -ETIMEDOUT);
+	await_probes(fixture->conn);
+
+	service_release(service);
+	exchange_finish(exchange);
+	expect_eq(rchunk_listener_drain(service->listener, 600 * MSEC_PER_SEC), 0);
+	fixture_close(fixture);
+}
+
 static void unanswered_probe(void)
 {
 	struct service *service = service_start();
@@ -84,6 +123,8 @@ static void unanswered_probe(void)
 const struct test_case probe_cases[] = {
 	{ "idle_probes", idle_probes },
 	{ "busy_probes", busy_probes },
+	{ "window_grows", window_grows },
+	{ "probed_drain", probed_drain },
 	{ "unanswered_probe", unanswered_probe },
 	{}
 };

@@ -141,6 +141,7 @@ static void back_off(void)
 	WRITE_ONCE(service->refusal, 0);
 	expect_eq(exchange_run(exchange), 0);
 	fixture_await_reconnect(fixture, 1);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_FAILED_ATTEMPTS), service->nr_refused);
 }
 
 static void hang_up_on_poison(struct rchunk_request *request)
@@ -163,6 +164,7 @@ static void poisoned(void)
 	struct exchange **exchanges = repeatable_exchanges(fixture, SENT + QUEUED);
 	u32 sends = fixture->params.max_sends ?: 5;
 
+	require(fixture_settle(fixture));
 	warm_up(fixture, SENT);
 	fixture->service->intercept_data = exchanges[0];
 	fixture->service->intercept = hang_up_on_poison;
@@ -170,6 +172,7 @@ static void poisoned(void)
 
 	expect_eq(exchange_wait(exchanges[0]), -ECONNABORTED);
 	expect(exchanges[0]->call.sent);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_ABORTED), 1);
 	exchanges_finish(exchanges + 1, SENT + QUEUED - 1);
 	fixture_await_reconnect(fixture, sends);
 }
