@@ -192,7 +192,10 @@ static void rchunk_session_closed(struct rchunk_link *link)
 		/* A peer that has served a call earns a quick return. */
 		if (session->requester.answered)
 			conn->dialer.wait_ms = 0;
-		rchunk_conn_lost(conn, session->responder.drained ? -ESHUTDOWN : link->error);
+
+		/* siw may answer a drain's last ping with a reset. The replies were ahead of it. */
+		rchunk_conn_lost(conn, session->responder.drained && link->error == -ECONNRESET ?
+				       -ESHUTDOWN : link->error);
 	} else if (conn->dialer.attempt == session) {
 		rchunk_dial_abandon(conn, link->error);
 	}
