@@ -21,15 +21,17 @@ unpack_packages()
 	done
 	rm -rf usr/share/{bash-completion,doc,info,lintian,locale,man} usr/lib/{systemd,udev} \
 		usr/lib/*/{gconv,engines-*,ossl-modules}
+	find etc/libibverbs.d usr/lib/*/libibverbs ! -type d ! -name '*rxe*' ! -name '*siw*' -delete
 }
 
 # Print the file name of each shared library that some program or library links
-# to. glibc opens libgcc_s by name.
+# to. glibc opens libgcc_s by name, and the selftests' peer needs librdmacm.
 needed_libraries()
 {
 	find usr -type f \( -perm -u+x -o -name '*.so*' \) -print0 |
 		{ xargs -0 readelf -d 2>/dev/null || true; } |
-		sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u - <(echo libgcc_s.so.1) |
+		sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' |
+		sort -u - <(printf '%s\n' libgcc_s.so.1 librdmacm.so.1) |
 		(cd usr/lib/*-linux-gnu && xargs realpath | xargs basename -a)
 }
 

@@ -3,6 +3,9 @@
 #
 # Building a copy of the checkout, so that the checkout is never written to.
 
+# For the selftests' scripted peer. Inside a build step, sudo could not ask for a password.
+need infiniband/verbs.h rdma/rdma_cma.h
+
 readonly EXAMPLE=Documentation/example
 readonly SELFTESTS=tools/testing/selftests/rchunk
 
