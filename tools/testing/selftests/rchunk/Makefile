@@ -2,11 +2,32 @@
 #
 # Outside a kernel tree, set KSELFTEST to the tools/testing/selftests of one, and
 # KDIR to the build directory of the kernel that will run the tests.
+#
+# The scripted peer needs libibverbs and librdmacm. PEER=n leaves it out.
 
 KSELFTEST ?= ..
+PEER ?= y
 
 TEST_PROGS := $(filter-out lib.sh,$(sort $(wildcard *.sh)))
-TEST_FILES := lib.sh debug_lib.bash
+TEST_FILES := lib.sh $(wildcard *_lib.bash)
 TEST_GEN_MODS_DIR := consumer
 
+peer_objects := $(patsubst %.c,%.o,$(wildcard peer/*.c peer/tests/*.c))
+
+ifeq ($(PEER),y)
+TEST_GEN_FILES := rchunk_peer
+EXTRA_CLEAN = $(addprefix $(OUTPUT)/,$(peer_objects))
+endif
+
+# lib.mk sets this only at the top of a build.
+OUTPUT ?= $(CURDIR)
+
 include $(KSELFTEST)/lib.mk
+
+$(OUTPUT)/peer/%.o: peer/%.c $(wildcard peer/*.h) consumer/cases/scripted_ioctl.h
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -g -Wall -Wextra -Wno-missing-field-initializers \
+		-Ipeer -Iconsumer/cases -isystem $(KSELFTEST) -c $< -o $@
+
+$(OUTPUT)/rchunk_peer: $(addprefix $(OUTPUT)/,$(peer_objects))
+	$(CC) $(LDFLAGS) $^ -lrdmacm -libverbs -o $@
