@@ -322,7 +322,7 @@ static void post(struct link *link, struct ibv_send_wr *wr)
 	wr->wr_id = SEND_ID;
 	if (ibv_post_send(link->id->qp, wr, &bad)) {
 		link->failed_work = true;
-		break_link(link, "a post was refused");
+		break_link(link, "the send queue refused work");
 	} else {
 		link->pending++;
 	}
