@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Handing calls to nfsd's threads. A call with Read chunks visits a thread twice:
+ * the first gives it pages and starts the pull, and the second serves it. So no
+ * thread waits for a peer, and a busy server pulls no faster than it serves.
+ */
+
+#include "svc.h"
+
+/* Each can hold a megabyte. */
+#define RCHUNK_SVC_MAX_PULLS	16
+
+static bool rchunk_svc_may_pull(struct rchunk_svc_conn *client)
+{
+	return !list_empty(&client->to_pull) && client->nr_pulls < RCHUNK_SVC_MAX_PULLS;
+}
+
+static void rchunk_svc_note_work(struct rchunk_svc_conn *client)
+{
+	lockdep_assert_held(&client->lock);
+	assign_bit(XPT_DATA, &client->xprt.xpt_flags,
+		   rchunk_svc_may_pull(client) || !list_empty(&client->ready));
+}
+
+static void rchunk_svc_queue(struct rchunk_svc_rpc *rpc, bool whole)
+{
+	struct rchunk_svc_conn *client = rchunk_conn_context(rpc->request->conn);
+
+	spin_lock(&client->lock);
+	list_add_tail(&rpc->entry, whole ? &client->ready : &client->to_pull);
+	rchunk_svc_note_work(client);
+	spin_unlock(&client->lock);
+	svc_xprt_enqueue(&client->xprt);
+}
+
+static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client, bool *whole)
+{
+	struct rchunk_svc_rpc *rpc;
+
+	spin_lock(&client->lock);
+	*whole = !rchunk_svc_may_pull(client);
+	rpc = list_first_entry_or_null(*whole ? &client->ready : &client->to_pull,
+				       struct rchunk_svc_rpc, entry);
+	if (rpc) {
+		list_del(&rpc->entry);
+		client->nr_pulls += *whole ? -rpc->pulled : 1;
+	}
+	rchunk_svc_note_work(client);
+	spin_unlock(&client->lock);
+	return rpc;
+}
+
+/* The connection has closed. */
+void rchunk_svc_purge(struct rchunk_svc_conn *client)
+{
+	struct rchunk_svc_rpc *rpc, *next;
+	LIST_HEAD(unserved);
+
+	spin_lock(&client->lock);
+	list_splice_init(&client->to_pull, &unserved);
+	list_splice_init(&client->ready, &unserved);
+	spin_unlock(&client->lock);
+	list_for_each_entry_safe(rpc, next, &unserved, entry)
+		rchunk_svc_rpc_put(rpc);
+}
+
+/* The call's length with its Read chunks in place, and padded. */
+static u32 rchunk_svc_call_len(const struct rchunk_request *request)
+{
+	u32 len = request->len;
+	unsigned int i;
+
+	for (i = 0; i < request->nr_reads; i++)
+		if (request->reads[i].position)
+			len += xdr_align_size(request->reads[i].len);
+	return len;
+}
+
+void rchunk_svc_arrived(struct rchunk_request *request)
+{
+	struct rchunk_svc_conn *client = rchunk_conn_context(request->conn);
+	struct rchunk_svc_rpc *rpc = request->private;
+
+	rpc->request = request;
+	rpc->pulled = request->nr_reads;
+	rpc->head_len = rpc->pulled ? request->reads[0].position : request->len;
+	rpc->len = rchunk_svc_call_len(request);
+	rpc->nr_payloads = 0;
+	rpc->nr_pages = 0;
+	if (rpc->len <= client->xprt.xpt_server->sv_max_mesg) {
+		rchunk_svc_queue(rpc, !rpc->pulled);
+		return;
+	}
+	rchunk_request_reject(request);
+	rchunk_request_put(request);
+}
+
+/* Where @len bytes at @position in the call lie in its pages. */
+static struct rchunk_buf rchunk_svc_paged(struct rchunk_svc_rpc *rpc, u32 position, u32 len)
+{
+	return rchunk_buf_pages(rpc->pages, position - rpc->head_len, len);
+}
+
+static void rchunk_svc_write(struct rchunk_svc_rpc *rpc, u32 position, const void *from, u32 len)
+{
+	struct rchunk_buf to = rchunk_svc_paged(rpc, position, len);
+
+	rchunk_buf_write(&to, from, len);
+}
+
+/*
+ * Copy what came inline into the gaps between the chunks, and after them. nfsd
+ * cannot be given a tail: it looks for all of a WRITE's data in the head and pages.
+ */
+static void rchunk_svc_fill_gaps(struct rchunk_svc_rpc *rpc)
+{
+	const struct rchunk_request *request = rpc->request;
+	const void *from = request->data + rpc->head_len;
+	u32 position = rpc->head_len;
+	unsigned int i;
+
+	for (i = 0; i < request->nr_reads; i++) {
+		const struct rchunk_read_chunk *chunk = &request->reads[i];
+		const __be32 zero = 0;
+
+		rchunk_svc_write(rpc, position, from, chunk->position - position);
+		from += chunk->position - position;
+		rchunk_svc_write(rpc, chunk->position + chunk->len, &zero,
+				 xdr_pad_size(chunk->len));
+		position = chunk->position + xdr_align_size(chunk->len);
+	}
+	rchunk_svc_write(rpc, position, from, rpc->len - position);
+}
+
+static void rchunk_svc_pulled(struct rchunk_request *request, int status)
+{
+	struct rchunk_svc_rpc *rpc = request->private;
+
+	if (status) {
+		/* The peer sends the call again only on a new connection. */
+		rchunk_disconnect(request->conn);
+		rchunk_svc_rpc_put(rpc);
+		return;
+	}
+	if (request->data)
+		rchunk_svc_fill_gaps(rpc);
+	rchunk_svc_queue(rpc, true);
+}
+
+/* svc_recv() replaces the pages that are taken, and waits for memory if it must. */
+static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
+{
+	struct rchunk_request *request = rpc->request;
+	struct rchunk_buf sinks[RCHUNK_MAX_CHUNKS];
+	unsigned int i;
+
+	rpc->nr_pages = DIV_ROUND_UP(rpc->len - rpc->head_len, PAGE_SIZE);
+	for (i = 0; i < rpc->nr_pages; i++) {
+		rpc->pages[i] = rqstp->rq_pages[i];
+		rqstp->rq_pages[i] = NULL;
+	}
+
+	/* Chunks cut a Long Call into pieces, which no one sink can describe. It is copied. */
+	if (!request->data && request->nr_reads > 1)
+		return rchunk_request_fetch(request, rchunk_svc_pulled, GFP_KERNEL);
+
+	for (i = 0; i < request->nr_reads; i++)
+		sinks[i] = rchunk_svc_paged(rpc, request->reads[i].position, request->reads[i].len);
+	return rchunk_request_pull(request, sinks, rchunk_svc_pulled, GFP_KERNEL);
+}
+
+static void rchunk_svc_describe_call(struct rchunk_svc_rpc *rpc, struct xdr_buf *arg)
+{
+	struct kvec head = { rpc->request->data, rpc->head_len };
+
+	if (!head.iov_len) {
+		head.iov_base = page_address(rpc->pages[0]);
+		head.iov_len = min_t(u32, rpc->len, PAGE_SIZE);
+	}
+	arg->head[0] = head;
+	arg->tail[0] = (struct kvec){};
+	arg->page_base = 0;
+	arg->page_len = rpc->len - head.iov_len;
+	arg->len = rpc->len;
+	arg->buflen = rpc->len;
+	/* nfsd may look at the first page even if it is empty, so then the thread's own stay. */
+	if (arg->page_len)
+		arg->pages = rpc->head_len ? rpc->pages : rpc->pages + 1;
+}
+
+int rchunk_svc_receive(struct svc_rqst *rqstp)
+{
+	struct svc_xprt *xprt = rqstp->rq_xprt;
+	struct rchunk_svc_rpc *rpc;
+	bool whole;
+	int err;
+
+	rqstp->rq_respages = rqstp->rq_pages;
+	rqstp->rq_next_page = rqstp->rq_pages;
+	rpc = rchunk_svc_dequeue(rchunk_svc_conn_of(xprt), &whole);
+	svc_xprt_received(xprt);
+	if (!rpc)
+		return 0;
+	if (!whole) {
+		err = rchunk_svc_pull(rpc, rqstp);
+		if (err != -EINPROGRESS)
+			rchunk_svc_pulled(rpc->request, err);
+		return 0;
+	}
+
+	rchunk_svc_describe_call(rpc, &rqstp->rq_arg);
+	rqstp->rq_xprt_ctxt = rpc;
+	rqstp->rq_prot = IPPROTO_MAX;
+	svc_xprt_copy_addrs(rqstp, xprt);
+	/* Clients bind no reserved port for RDMA, so "secure" exports would refuse them all. */
+	set_bit(RQ_SECURE, &rqstp->rq_flags);
+	assign_bit(RQ_LOCAL, &rqstp->rq_flags, test_bit(XPT_LOCAL, &xprt->xpt_flags));
+	return rpc->len;
+}

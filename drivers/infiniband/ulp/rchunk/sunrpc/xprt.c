@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The client transport's class and its connection. sunrpc decides when to connect
+ * and what to send again, so each connection is used until it ends and no longer.
+ */
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <linux/seq_file.h>
+#include <linux/sizes.h>
+
+#include "xprt.h"
+
+#define RCHUNK_XPRT_MIN_BACKOFF		(HZ / 4)
+#define RCHUNK_XPRT_MAX_BACKOFF		(5 * HZ)
+#define RCHUNK_XPRT_IDLE_TIMEOUT	(5 * 60 * HZ)
+
+static struct xprt_class rchunk_xprt_class;
+
+static const struct rpc_timeout rchunk_xprt_timeout = {
+	.to_initval	= 60 * HZ,
+	.to_maxval	= 60 * HZ,
+};
+
+static void rchunk_xprt_event(struct rchunk_conn *conn, enum rchunk_event event)
+{
+	if (event == RCHUNK_EVENT_CLOSED)
+		xprt_force_disconnect(rchunk_conn_context(conn));
+}
+
+static const struct rchunk_ops rchunk_xprt_conn_ops = {
+	.request	= PTR_IF(IS_ENABLED(CONFIG_SUNRPC_BACKCHANNEL),
+				 rchunk_xprt_callback_arrived),
+	.event		= rchunk_xprt_event,
+};
+
+/* sunrpc fails a task on an error that it does not know, even on a hard mount. */
+static int rchunk_xprt_connect_error(struct rpc_xprt *xprt, int err)
+{
+	switch (err) {
+	case -ECONNREFUSED:
+	case -ECONNRESET:
+	case -EHOSTUNREACH:
+	case -ETIMEDOUT:
+		return err;
+	case -ENOMEM:
+		return -ENOBUFS;
+	case -ENODEV:
+		pr_warn_ratelimited("no RDMA device leads to %pISc\n", &xprt->addr);
+		return -ENETUNREACH;
+	default:
+		pr_warn_ratelimited("cannot connect to %pISpc: error %d\n", &xprt->addr, err);
+		return -ENETUNREACH;
+	}
+}
+
+static int rchunk_xprt_dial(struct rchunk_xprt *transport)
+{
+	struct rpc_xprt *xprt = &transport->xprt;
+	const struct rchunk_params params = {
+		.ops		 = &rchunk_xprt_conn_ops,
+		.context	 = xprt,
+		.net		 = xprt->xprt_net,
+		.credits	 = RCHUNK_XPRT_CALLS,
+		.reverse_credits = rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
+		.request_size	 = sizeof(void *),
+	};
+	struct rchunk_conn_info info;
+	struct rchunk_conn *conn;
+
+	conn = rchunk_connect((struct sockaddr *)&xprt->addr, &params);
+	if (IS_ERR(conn))
+		return rchunk_xprt_connect_error(xprt, PTR_ERR(conn));
+
+	rchunk_conn_query(conn, &info);
+	WRITE_ONCE(transport->inline_size, min(info.send_threshold, info.recv_threshold));
+	transport->conn = conn;
+	xprt->connect_cookie++;
+	xprt->stat.connect_count++;
+	xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
+	xprt_set_connected(xprt);
+	return 0;
+}
+
+static void rchunk_xprt_connect_work(struct work_struct *work)
+{
+	struct rchunk_xprt *transport = container_of(work, struct rchunk_xprt, connect_work.work);
+	struct rpc_xprt *xprt = &transport->xprt;
+	unsigned int flags = memalloc_nofs_save();
+	int err = rchunk_xprt_dial(transport);
+
+	memalloc_nofs_restore(flags);
+	xprt_clear_connecting(xprt);
+	/* Once unlocked, the same queue holds tasks that await a reply and must sleep on. */
+	xprt_wake_pending_tasks(xprt, err ?: -EAGAIN);
+	xprt_unlock_connect(xprt, transport);
+}
+
+/* The delay grows with each attempt, until a reply shows that one has worked. */
+static void rchunk_xprt_connect(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct rchunk_xprt *transport = rchunk_xprt_of(xprt);
+	unsigned long delay = xprt_reconnect_delay(xprt);
+
+	WARN_ON_ONCE(!xprt_lock_connect(xprt, task, transport));
+	xprt_reconnect_backoff(xprt, RCHUNK_XPRT_MIN_BACKOFF);
+	queue_delayed_work(xprtiod_workqueue, &transport->connect_work, delay);
+}
+
+/* Every call has ended before its task is woken to send it again. */
+static void rchunk_xprt_close(struct rpc_xprt *xprt)
+{
+	struct rchunk_xprt *transport = rchunk_xprt_of(xprt);
+
+	if (transport->conn)
+		rchunk_close(transport->conn);
+	transport->conn = NULL;
+	xprt_disconnect_done(xprt);
+}
+
+static void rchunk_xprt_destroy(struct rpc_xprt *xprt)
+{
+	struct rchunk_xprt *transport = rchunk_xprt_of(xprt);
+
+	cancel_delayed_work_sync(&transport->connect_work);
+	if (transport->conn)
+		rchunk_close(transport->conn);
+	rchunk_peer_destroy(xprt);
+	xprt_free(xprt);
+	module_put(THIS_MODULE);
+}
+
+static void rchunk_xprt_set_port(struct rpc_xprt *xprt, unsigned short port)
+{
+	rchunk_peer_set_port(xprt, &rchunk_xprt_of(xprt)->peer, port);
+}
+
+/* nfs-utils reads these columns by position. Documentation/nfs.rst explains the zeros. */
+static void rchunk_xprt_print_stats(struct rpc_xprt *xprt, struct seq_file *seq)
+{
+	const struct rchunk_xprt_stats *stats = &rchunk_xprt_of(xprt)->stats;
+	unsigned long idle = xprt_connected(xprt) ? jiffies - xprt->last_used : 0;
+
+	seq_printf(seq, "\txprt:\trdma 0 %lu %lu %lu %lu", xprt->stat.bind_count,
+		   xprt->stat.connect_count, xprt->stat.connect_time / HZ, idle / HZ);
+	seq_printf(seq, " %lu %lu %lu %llu %llu", xprt->stat.sends, xprt->stat.recvs,
+		   xprt->stat.bad_xids, xprt->stat.req_u, xprt->stat.bklog_u);
+	seq_printf(seq, " %lu %lu %lu %llu %llu 0 %llu 0", stats->read_chunks, stats->write_chunks,
+		   stats->reply_chunks, stats->bytes_offered, stats->bytes_placed,
+		   stats->bytes_copied);
+	seq_printf(seq, " %lu %lu %lu 0 0 0 %lu 0 0\n", atomic_long_read(&stats->refused),
+		   stats->bad_replies, stats->long_calls, stats->local_invalidations);
+}
+
+/* rchunk's workers do not draw on the emergency reserves that swapping needs. */
+static int rchunk_xprt_enable_swap(struct rpc_xprt *xprt)
+{
+	return -EOPNOTSUPP;
+}
+
+static void rchunk_xprt_disable_swap(struct rpc_xprt *xprt)
+{
+}
+
+/*
+ * There is no congestion window: a call that lacks a credit waits inside rchunk,
+ * where it cannot hold up the reply to a callback.
+ */
+static const struct rpc_xprt_ops rchunk_xprt_ops = {
+	.reserve_xprt		= xprt_reserve_xprt,
+	.release_xprt		= xprt_release_xprt,
+	.alloc_slot		= xprt_alloc_slot,
+	.free_slot		= xprt_free_slot,
+	.rpcbind		= rpcb_getport_async,
+	.set_port		= rchunk_xprt_set_port,
+	.connect		= rchunk_xprt_connect,
+	.buf_alloc		= rpc_malloc,
+	.buf_free		= rchunk_xprt_free_buffers,
+	.prepare_request	= rchunk_xprt_prepare,
+	.send_request		= rchunk_xprt_send,
+	.wait_for_reply_request	= xprt_wait_for_reply_request_def,
+	.timer			= rchunk_xprt_timed_out,
+	.close			= rchunk_xprt_close,
+	.destroy		= rchunk_xprt_destroy,
+	.print_stats		= rchunk_xprt_print_stats,
+	.enable_swap		= rchunk_xprt_enable_swap,
+	.disable_swap		= rchunk_xprt_disable_swap,
+	.inject_disconnect	= xprt_force_disconnect,
+#ifdef CONFIG_SUNRPC_BACKCHANNEL
+	.bc_setup		= rchunk_xprt_callbacks_start,
+	.bc_destroy		= rchunk_xprt_callbacks_stop,
+	.bc_maxpayload		= rchunk_xprt_callback_max_len,
+	.bc_num_slots		= rchunk_xprt_callback_slots,
+	.bc_free_rqst		= rchunk_xprt_callback_free,
+#endif
+};
+
+static struct rpc_xprt *rchunk_xprt_setup(struct xprt_create *args)
+{
+	struct rpc_xprt *xprt = xprt_alloc(args->net, sizeof(struct rchunk_xprt), 0, 0);
+	struct rchunk_xprt *transport;
+	int err;
+
+	if (!xprt)
+		return ERR_PTR(-ENOMEM);
+	transport = rchunk_xprt_of(xprt);
+	err = rchunk_xprt_alloc_slots(xprt) ?: rchunk_peer_init(xprt, &transport->peer, args);
+	if (err) {
+		xprt_free(xprt);
+		return ERR_PTR(err);
+	}
+
+	INIT_DELAYED_WORK(&transport->connect_work, rchunk_xprt_connect_work);
+	transport->inline_size = SZ_1K;
+	xprt->ops = &rchunk_xprt_ops;
+	xprt->xprt_class = &rchunk_xprt_class;
+	/* rpcbind and lockd reach the same server with this protocol. */
+	xprt->prot = IPPROTO_TCP;
+	xprt->max_payload = SZ_1M;
+	xprt->timeout = &rchunk_xprt_timeout;
+	xprt->bind_timeout = rchunk_xprt_timeout.to_initval;
+	xprt->connect_timeout = rchunk_xprt_timeout.to_initval;
+	xprt->max_reconnect_timeout = RCHUNK_XPRT_MAX_BACKOFF;
+	xprt->idle_timeout = RCHUNK_XPRT_IDLE_TIMEOUT;
+	if (rpc_get_port(args->dstaddr))
+		xprt_set_bound(xprt);
+	__module_get(THIS_MODULE);
+	return xprt;
+}
+
+/* NFS takes any ident that it does not know for TCP, so this must be rpcrdma's. */
+static struct xprt_class rchunk_xprt_class = {
+	.list	= LIST_HEAD_INIT(rchunk_xprt_class.list),
+	.name	= "rchunk",
+	.owner	= THIS_MODULE,
+	.ident	= XPRT_TRANSPORT_RDMA,
+	.setup	= rchunk_xprt_setup,
+	.netid	= { RPCBIND_NETID_RDMA, RPCBIND_NETID_RDMA6, "" },
+};
+
+static int __init rchunk_xprt_init(void)
+{
+	int err = xprt_register_transport(&rchunk_xprt_class);
+
+	if (err != -EEXIST)
+		return err;
+	pr_err("rpcrdma is loaded: unmount its file systems and run \"rmmod rpcrdma\" first\n");
+	/* modprobe takes -EEXIST to mean that this module is loaded, and says nothing. */
+	return -EBUSY;
+}
+
+static void __exit rchunk_xprt_exit(void)
+{
+	xprt_unregister_transport(&rchunk_xprt_class);
+}
+
+module_init(rchunk_xprt_init);
+module_exit(rchunk_xprt_exit);
+
+MODULE_DESCRIPTION("NFS client transport over rchunk");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* rchunk_xprt.ko: the sunrpc client transport. */
+#ifndef _RCHUNK_SUNRPC_XPRT_H
+#define _RCHUNK_SUNRPC_XPRT_H
+
+#include <linux/sunrpc/clnt.h>
+#include <rdma/rchunk.h>
+
+#include "address.h"
+
+#define RCHUNK_XPRT_CALLS	128
+#define RCHUNK_XPRT_CALLBACKS	8
+
+/* For mountstats. A connection's callbacks write all but @refused, one at a time. */
+struct rchunk_xprt_stats {
+	unsigned long read_chunks;
+	unsigned long write_chunks;
+	unsigned long reply_chunks;
+	unsigned long long_calls;
+	unsigned long local_invalidations;
+	unsigned long bad_replies;
+	atomic_long_t refused;
+	u64 bytes_offered;
+	u64 bytes_placed;
+	u64 bytes_copied;
+};
+
+struct rchunk_xprt {
+	struct rpc_xprt xprt;			/* first, since xprt_free() frees it */
+	struct rchunk_conn *conn;		/* or NULL; under XPRT_LOCKED */
+	struct delayed_work connect_work;
+	u32 inline_size;			/* the smaller threshold, as last agreed */
+	bool serves_callbacks;			/* under xprt.bc_pa_lock */
+	struct rchunk_xprt_stats stats;
+	struct rchunk_peer_strings peer;
+};
+
+static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
+{
+	return container_of(xprt, struct rchunk_xprt, xprt);
+}
+
+/* xprt_call.c */
+int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt);
+int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
+int rchunk_xprt_send(struct rpc_rqst *rqst);
+void rchunk_xprt_timed_out(struct rpc_xprt *xprt, struct rpc_task *task);
+void rchunk_xprt_free_buffers(struct rpc_task *task);
+
+/* xprt_callback.c */
+void rchunk_xprt_callback_arrived(struct rchunk_request *request);
+int rchunk_xprt_callback_reply(struct rpc_rqst *rqst);
+void rchunk_xprt_callback_free(struct rpc_rqst *rqst);
+int rchunk_xprt_callbacks_start(struct rpc_xprt *xprt, unsigned int count);
+void rchunk_xprt_callbacks_stop(struct rpc_xprt *xprt, unsigned int count);
+size_t rchunk_xprt_callback_max_len(struct rpc_xprt *xprt);
+unsigned int rchunk_xprt_callback_slots(struct rpc_xprt *xprt);
+
+#endif /* _RCHUNK_SUNRPC_XPRT_H */
