@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Runs the object store over rxe and siw, and shows what rchunk did for each call.
-# It changes the machine's network and tracing: `make demo` runs it in a guest.
+# Then it mounts NFS through rchunk.
+# It changes the machine's network, tracing and NFS: `make demo` runs it in a guest.
 set -euo pipefail
 
 address=192.0.2.1
@@ -63,6 +64,45 @@ demo() {
 	rdma link delete demo
 }
 
+serve_nfs() {
+	modprobe -a nfsd rchunk_svc
+	mount -t nfsd nfsd /proc/fs/nfsd
+	echo 1048576 >/proc/fs/nfsd/max_block_size
+	mkdir /export
+	mount -t tmpfs tmpfs /export
+	exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 $address:/export
+	rpc.mountd --no-nfs-version 3
+	rpc.nfsd --no-nfs-version 3 --rdma=20049 2
+	# No earlier client has anything to reclaim.
+	echo Y >/proc/fs/nfsd/v4_end_grace
+}
+
+# Of all the calls that NFS made, only the WRITE and the READ have such chunks.
+demo_nfs() {
+	local options=vers=4.2,proto=rdma,port=20049
+
+	printf '\n== NFS, with rchunk as its client and server transport ==\n\n'
+	rdma link add demo type rxe netdev demo0
+	serve_nfs
+	modprobe rchunk_xprt
+	echo "  mount -t nfs -o $options $address:/ /mnt"
+	mount -t nfs -o $options $address:/ /mnt
+
+	head -c 1M /dev/urandom >/tmp/sent
+	: >"$tracing/trace"
+	dd if=/tmp/sent of=/mnt/file bs=1M oflag=direct status=none
+	dd if=/mnt/file of=/tmp/received bs=1M count=1 iflag=direct status=none
+	sed -En 's/.*rchunk_call_done:.* xid=(\S+) form=(read_chunk\S*).*/  WRITE  xid \1  \2/p
+		 s/.*rchunk_call_done:.* xid=(\S+) form=(write_chunk\S*).*/  READ   xid \1  \2/p' \
+		"$tracing/trace" | grep .
+	cmp /tmp/sent /export/file
+	cmp /tmp/sent /tmp/received
+	echo "  => 1048576 bytes written and read back, and compared at both ends"
+
+	umount /mnt
+	rpc.nfsd 0
+}
+
 modprobe -a dummy rdma_rxe siw rchunk
 ip link add demo0 mtu 9000 up type dummy
 ip address add $address/24 dev demo0
@@ -70,6 +110,6 @@ echo rchunk:rchunk_segment rchunk:rchunk_call_done >"$tracing/set_event"
 
 demo rxe
 demo siw
+demo_nfs
 
-rmmod rchunk
-printf '\nEvery object came back intact over both providers.\n'
+printf '\nEvery object came back intact over both providers, and so did the file.\n'

@@ -1,0 +1,83 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# One guest mounts another's files, with rchunk at one end or both and Linux's
+# rpcrdma at the other. nfs/client lists the tests.
+#
+# RCHUNK_NFS=full runs every NFS version in every pair, adds the long workloads
+# and the faults and, on the stock kernel, Kerberos.
+
+# shellcheck source=tools/testing/vm/lib/host.sh
+. "$(dirname "$0")/../vm/lib/host.sh"
+# shellcheck source=tools/testing/vm/lib/kernel.sh
+. "$VM/lib/kernel.sh"
+# shellcheck source=tools/testing/vm/lib/root.sh
+. "$VM/lib/root.sh"
+
+readonly PARTS=tools/testing/pair/nfs
+
+# The guests have no compiler, and their C library need not be the host's.
+build_workload()
+{
+	gcc -static -O2 -s -Wall -Wextra -Werror -o workload "$TOP/$PARTS/workload.c"
+}
+
+# pack_programs PACKAGES NAME...: these programs, and the libraries that they link to.
+pack_programs()
+{
+	mkdir tree
+	(cd tree && unpack_packages "$@" && prune_libraries)
+	tar -cf programs.tar -C tree usr
+	rm -r tree
+}
+
+# pack_modules PACKAGES NAME...: these modules of Debian's kernel.
+pack_modules()
+{
+	local name patterns=()
+
+	for name in "${@:2}"; do
+		patterns+=("*/$name.ko*")
+	done
+	dpkg-deb --fsys-tarfile "$1"/linux-image-*.deb |
+		tar -x --wildcards --transform 's|.*/||' "${patterns[@]}"
+}
+
+# bring_programs ARCHIVE PACKAGE...: what few tests need stays out of the guests' root.
+bring_programs()
+{
+	local packages packed
+
+	packages=$(root_packages amd64 "${@:2}")
+	packed=$(cached "nfs/$1-${packages##*-}" "packing $1" pack_programs "$packages" "${@:2}")
+	cp "$packed/programs.tar" "$out/$1.tar"
+}
+
+bring_kerberos()
+{
+	local packages packed
+
+	bring_programs kerberos krb5-kdc krb5-admin-server
+	load_flavour stock
+	packages=$(kernel_packages "$SERIES")
+	packed=$(cached "nfs/modules-$(<"$packages/release")" "unpacking the Kerberos modules" \
+		 pack_modules "$packages" rpcsec_gss_krb5 cts)
+	cp "$packed"/*.ko* "$out"
+}
+
+[[ ${RCHUNK_NFS-} =~ ^(full)?$ ]] || die "RCHUNK_NFS must be empty or 'full'"
+need gcc stdio.h
+mkdir -p "$CACHE/runs"
+out=$(mktemp -d "$CACHE/runs/nfs-XXXXXX")
+trap 'rm -r "$out"' EXIT
+
+built=$(cached "nfs/workload-$(digest <"$TOP/$PARTS/workload.c")" "building the NFS workloads" \
+	build_workload)
+cp "$built/workload" "$out"
+if [[ ${RCHUNK_NFS-} ]]; then
+	bring_programs fio fio
+	[[ ${RCHUNK_KERNEL:-stock} != stock ]] || bring_kerberos
+fi
+
+"$VM/run" --no-build --cpus "${RCHUNK_NFS_CPUS:-1}" --memory 1024 --out "$out" \
+	--timeout "${RCHUNK_TIMEOUT:-3000}" --peer "$PARTS/server" -- "$PARTS/client"

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034 # the two ends read the variables
+#
+# What both guests of nfs.sh need. "ours" is rchunk and "stock" is rpcrdma.
+
+RCHUNK_LINK=eth0
+# shellcheck source=tools/testing/selftests/rchunk/lib.sh
+. /kselftest/rchunk/lib.sh
+
+readonly SERVER=192.0.2.2 SERVER6=2001:db8::2 CONTROL_PORT=7000 PORT=20049 OTHER_PORT=20050
+readonly SWITCH=/src/tools/rchunk-nfs
+
+# The test consumer plays no part.
+load_modules()
+{
+	modprobe rchunk && cp /out/workload /usr/bin
+}
+
+# unpack NAME: programs that nfs.sh brought. Libraries that the guest has stay as they are.
+unpack()
+{
+	tar -xf "/out/$1.tar" -C / --skip-old-files
+}
+
+is_loaded()
+{
+	[[ -e /sys/module/$1 ]]
+}
+
+is_unused()
+{
+	local users=0
+
+	! is_loaded "$1" || read -r users <"/sys/module/$1/refcnt"
+	((users == 0))
+}
+
+# select_transport ours|stock: the kernel then loads it on demand.
+select_transport()
+{
+	if [[ $1 == ours ]]; then
+		$SWITCH on
+	else
+		$SWITCH off
+	fi
+}
+
+# expect_transport ours|stock MODULE: MODULE is rchunk's for this end.
+expect_transport()
+{
+	if [[ $1 == ours ]]; then
+		! is_unused "$2" && ! is_loaded rpcrdma
+	else
+		! is_unused rpcrdma && ! is_loaded "$2"
+	fi || fail "the $1 transport is not the one in use"
+}
+
+# sunrpc lets go of a transport in the background.
+await_release()
+{
+	await is_unused rchunk_xprt && await is_unused rchunk_svc && await is_unused rpcrdma &&
+		await at_baseline
+}
+
+# total FILE: set "sum" to that counter's, over rchunk's connections.
+total()
+{
+	local file value
+
+	sum=0
+	for file in "$SYSFS"/connections/*/"$1"; do
+		! read -r value <"$file" || ((sum += value, 1))
+	done 2>/dev/null
+}
+
+# expect_totals FILE=WANTED...
+expect_totals()
+{
+	local pair
+
+	for pair; do
+		total "${pair%%=*}"
+		expect "${pair%%=*}" "$sum" "${pair#*=}"
+	done
+}
+
+# No message was copied, refused or dropped.
+expect_sound()
+{
+	expect_totals bounces=0 refused=0 errors_sent=0 errors_received=0 drops_header=0 \
+		drops_unexpected=0
+}
+
+has_no_connections()
+{
+	local connections=("$SYSFS"/connections/*)
+
+	((${#connections[@]} == 0))
+}
+
+# expect_refusal TEXT COMMAND...: it must fail, and it or the kernel must say TEXT.
+expect_refusal()
+{
+	local said
+
+	said=$("${@:2}" 2>&1) && fail "not refused: ${*:2}"
+	said+=$(read_kernel_log)
+	[[ $said == *"$1"* ]] || fail "${*:2} did not say '$1' but: ${said//$'\n'/ }"
+}
+
+rpcbind_answers()
+{
+	rpcinfo -p 127.0.0.1 &>/dev/null
+}
+
+# NFSv3's locks need both daemons at both ends.
+start_daemons()
+{
+	rpcbind && await rpcbind_answers && rpc.statd --no-notify
+} </dev/null >/dev/null

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154 # the client sets the variables
+#
+# What the client does with a mount. The server checks each result in its own file
+# system, and the client reads only what the server made.
+
+# inwards KIND: a workload that the server makes and the client checks.
+inwards()
+{
+	remote workload make "$1" "$dir.in" && workload check "$1" "/mnt/$dir.in"
+}
+
+both_ways()
+{
+	workload make "$1" "/mnt/$dir" && remote workload check "$1" "$dir" && inwards "$1"
+}
+
+# The server makes one, and checks the client's copy of it.
+test_acl()
+{
+	local name=system.nfs4_acl kind=long-acl
+
+	[[ $options != vers=3* ]] || name=system.posix_acl_access kind=acl
+	remote workload make $kind "$dir.in" && mkdir "/mnt/$dir" && : >"/mnt/$dir/file" &&
+		workload copy-xattr $name "/mnt/$dir.in/file" "/mnt/$dir/file" &&
+		remote workload check $kind "$dir"
+}
+
+test_lock()
+{
+	local held=3
+
+	{ workload lock && remote lock_status "$dir" $held; } <>"/mnt/$dir" &&
+		remote await lock_status "$dir" 0
+}
+
+has_returned_more_than()
+{
+	statistic DELEGRETURN: 1
+	((sum > $1))
+}
+
+# With the file open, only a recall makes the client give its delegation back.
+test_recall()
+{
+	local returned text
+
+	remote "echo before >$dir" || return
+	{
+		remote is_delegated "$dir" || return
+		statistic DELEGRETURN: 1
+		returned=$sum
+		remote "echo afterwards >$dir" && await has_returned_more_than "$returned" || return
+	} <"/mnt/$dir"
+	read -r text <"/mnt/$dir"
+	expect "the file" "$text" afterwards
+	[[ $client != ours ]] || expect_totals 'replies=>1'
+	[[ $server != ours ]] || remote expect_totals "calls='>1'"
+}
+
+# test_fio OPTION...: lengths from 1 byte to 1 MiB, at any offset. fio's headers
+# would need more than a byte, so the blocks hold their offsets.
+test_fio()
+{
+	local lengths
+
+	type -P fio >/dev/null || unpack fio || return
+	mkdir "/mnt/$dir" || return
+	for lengths in 1-64:2k 64-12k:1m 12k-1m:6m; do
+		fio --name="${lengths%:*}" --directory="/mnt/$dir" --thread --rw=write \
+			--bsrange="${lengths%:*}" --size="${lengths#*:}" --bs_unaligned \
+			--fallocate=none --invalidate=1 --end_fsync=1 --verify=pattern \
+			--verify_pattern='0x5a%o"rchunk"' --verify_fatal=1 --verify_state_save=0 \
+			"$@" >/tmp/fio.log 2>&1 || {
+			sed 's/^/# /' /tmp/fio.log
+			return 1
+		}
+	done
+}
+
+test_tree()
+{
+	mkdir "/mnt/$dir" && tar -c -C /src . | tar -x -C "/mnt/$dir" &&
+		remote diff -r /src "$dir" && remote cp -r /src "$dir.in" &&
+		diff -r /src "/mnt/$dir.in"
+}
+
+# expect_column NAME COLUMN WANTED: of the "xprt:" lines, where nfs-utils looks for it.
+expect_column()
+{
+	statistic xprt: "$2"
+	expect "mountstats' $1" "$sum" "$3"
+}
+
+# A reconnect would hide a fault, since sunrpc then sends everything again.
+test_counters()
+{
+	local nconnect=1
+
+	both_ways direct || return
+	[[ ! $options =~ nconnect=([0-9]+) ]] || nconnect=${BASH_REMATCH[1]}
+	expect "the number of xprt: lines that have rpcrdma's format" \
+		"$(grep -cP '^\txprt:\trdma( \d+){27}$' /proc/self/mountstats)" "$nconnect"
+	expect_column connects 4 "$connects"
+	expect_column read_chunks 12 '>0'
+	expect_column write_chunks 13 '>0'
+	expect_column "bytes placed" 16 '>2000000'
+	expect_column bad_replies 21 0
+	if [[ $client == ours ]]; then
+		expect_totals 'calls_read_chunk=>0' 'calls_write_chunk=>0' calls_failed=0
+		expect_sound
+	fi
+	[[ $server != ours ]] || remote "expect_totals 'replies=>0'; expect_sound"
+}
