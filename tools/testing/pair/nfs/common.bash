@@ -19,7 +19,12 @@ load_modules()
 # unpack NAME: programs that nfs.sh brought. Libraries that the guest has stay as they are.
 unpack()
 {
-	tar -xf "/out/$1.tar" -C / --skip-old-files
+	mkdir "/$1" && tar -xf "/out/$1.tar" -C "/$1" && cp -anl "/$1/usr" / && rm -r "/${1:?}"
+}
+
+replace_device()
+{
+	delete_device && add_device
 }
 
 is_loaded()

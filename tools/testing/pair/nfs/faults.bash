@@ -68,11 +68,6 @@ cut_until_noticed()
 	mend_cable
 }
 
-replace_device()
-{
-	delete_device && add_device
-}
-
 has_exposed_memory()
 {
 	total pool/mrs_in_use
