@@ -22,13 +22,34 @@ build_workload()
 	gcc -static -O2 -s -Wall -Wextra -Werror -o workload "$TOP/$PARTS/workload.c"
 }
 
-# pack_programs PACKAGES NAME...: these programs, and the libraries that they link to.
+# take_file NAME: copy a program or library from "all" to "usr", with what it links to.
+take_file()
+{
+	local path to library
+
+	path=$(find all -name "$1" \( -path '*bin/*' -o -path '*-linux-gnu/*' \) -print -quit)
+	to=usr/${path#all/}
+	to=${to/#usr\/usr/usr}
+	[[ ! -e $to ]] || return 0
+	install -D "$path" "$to"
+	for library in $(readelf -d "$to" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+		[[ $library =~ ^(ld-linux|libc\.so) ]] || take_file "$library"
+	done
+}
+
+# pack_programs PACKAGES FILE...
 pack_programs()
 {
-	mkdir tree
-	(cd tree && unpack_packages "$@" && prune_libraries)
-	tar -cf programs.tar -C tree usr
-	rm -r tree
+	local each
+
+	for each in "$1"/*.deb; do
+		dpkg-deb -x "$each" all
+	done
+	for each in "${@:2}"; do
+		take_file "$each"
+	done
+	tar -cf programs.tar usr
+	rm -r all usr
 }
 
 # pack_modules PACKAGES NAME...: these modules of Debian's kernel.
@@ -43,13 +64,14 @@ pack_modules()
 		tar -x --wildcards --transform 's|.*/||' "${patterns[@]}"
 }
 
-# bring_programs ARCHIVE PACKAGE...: what few tests need stays out of the guests' root.
+# bring_programs PACKAGE FILE...: what few tests need stays out of the guests' root.
 bring_programs()
 {
 	local packages packed
 
-	packages=$(root_packages amd64 "${@:2}")
-	packed=$(cached "nfs/$1-${packages##*-}" "packing $1" pack_programs "$packages" "${@:2}")
+	packages=$(root_packages amd64 "$1")
+	packed=$(cached "nfs/$1-$(digest <<<"$packages $*")" "packing $1" \
+		 pack_programs "$packages" "${@:2}")
 	cp "$packed/programs.tar" "$out/$1.tar"
 }
 
@@ -57,7 +79,7 @@ bring_kerberos()
 {
 	local packages packed
 
-	bring_programs kerberos krb5-kdc krb5-admin-server
+	bring_programs krb5-admin-server krb5kdc kdb5_util kadmin.local db2.so
 	load_flavour stock
 	packages=$(kernel_packages "$SERIES")
 	packed=$(cached "nfs/modules-$(<"$packages/release")" "unpacking the Kerberos modules" \
@@ -66,7 +88,7 @@ bring_kerberos()
 }
 
 [[ ${RCHUNK_NFS-} =~ ^(full)?$ ]] || die "RCHUNK_NFS must be empty or 'full'"
-need gcc stdio.h
+need gcc stdio.h readelf
 mkdir -p "$CACHE/runs"
 out=$(mktemp -d "$CACHE/runs/nfs-XXXXXX")
 trap 'rm -r "$out"' EXIT

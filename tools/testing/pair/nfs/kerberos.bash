@@ -36,7 +36,7 @@ start_realm()
 {
 	local flavours=sec=sys:krb5:krb5i:krb5p
 
-	unpack kerberos && join_realm && kdb5_util create -s -P test &&
+	unpack krb5-admin-server && join_realm && kdb5_util create -s -P test &&
 		add_principal "nfs/$SERVER_NAME" /etc/krb5.keytab &&
 		add_principal "nfs/$CLIENT_NAME" /tmp/client.keytab && cp /tmp/client.keytab /out &&
 		krb5kdc && rpc.svcgssd && rpc.idmapd -S -p /run/rpc_pipefs &&
