@@ -6,8 +6,9 @@
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# With sanitizers under emulation, the full numbers would take many minutes.
-if [[ ${RCHUNK_KERNEL-} == debug ]]; then
+# With sanitizers under emulation, the full numbers would take many minutes. A 32-bit
+# kernel has too little vmalloc space for the providers' queues.
+if [[ ${RCHUNK_KERNEL:-stock} != stock ]]; then
 	conns=50 busy=1 rounds=32
 else
 	conns=500 busy=10 rounds=1000
