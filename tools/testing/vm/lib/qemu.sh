@@ -46,7 +46,7 @@ kvm_works()
 	grep -q 'Unable to mount root' "$verdict"
 )
 
-# accelerator KERNEL ICOUNT: print QEMU's arguments for the CPU, one to a line.
+# accelerator KERNEL ICOUNT THREADS: print QEMU's arguments for the CPU, one to a line.
 # The plainest model is the fastest to emulate; RDRAND spares a wait for entropy.
 accelerator()
 {
@@ -55,14 +55,15 @@ accelerator()
 	elif kvm_works "$1"; then
 		printf '%s\n' -accel kvm -cpu host
 	else
-		printf '%s\n' -accel tcg,thread=multi -cpu qemu64,+rdrand
+		printf '%s\n' -accel "tcg,thread=$3" -cpu qemu64,+rdrand
 	fi
 }
 
 # Print QEMU's arguments for the files of guest $1, one to a line.
 channels()
 {
-	printf '%s\n' -kernel vmlinuz -initrd "$1.initramfs" -serial "file:$1.console" \
+	printf '%s\n' -kernel vmlinuz -initrd "$1.initramfs" \
+		-chardev "file,id=console,path=$1.console,append=on" -serial chardev:console \
 		-device virtio-serial-pci \
 		-chardev "file,id=output,path=$1.output,append=on" \
 		-device virtserialport,chardev=output,nr=1 \

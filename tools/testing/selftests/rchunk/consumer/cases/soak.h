@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The two ends of the soak. Each is a case that pauses while its load runs, and
+ * meanwhile takes commands through debugfs: see soak.c.
+ */
+#ifndef CONSUMER_SOAK_H
+#define CONSUMER_SOAK_H
+
+#include <linux/delay.h>
+#include <linux/prandom.h>
+
+#include "exchange.h"
+#include "test.h"
+
+#define SOAK_LISTENERS		4	/* on ports that follow each other */
+#define SOAK_REVERSE_LISTENERS	2	/* the first of them make reverse calls */
+#define SOAK_REVERSE_CREDITS	4
+
+/* As await(), but it leaves the CPUs to the load and has the debug kernel in mind. */
+#define soak_await(condition) ({							\
+	unsigned long deadline_ = jiffies + 100 * HZ;					\
+	bool met_;									\
+											\
+	while (!(met_ = (condition)) && !test_failed() && time_before(jiffies, deadline_)) \
+		msleep(20);								\
+	met_ || (!test_failed() && fail("gave up waiting for %s", #condition));		\
+})
+
+/* soak.c: what both ends share */
+
+struct soak_command {
+	const char *name;
+	void (*run)(u32 number);
+};
+
+void soak_begin(void);
+
+/* Take @commands, which end with an empty entry, until the shell resumes the case. */
+void soak_obey(const struct soak_command *commands);
+
+/* A responder that reports to the ledger, for a listener or for reverse calls. */
+void soak_service_init(struct service *service, enum service_kind kind, u32 flags);
+
+/* The options "addr" and "port", moved on to listener @index. */
+void soak_address(struct sockaddr_storage *addr, unsigned int index);
+
+/* soak_ledger.c */
+
+/* How often the outcome of a call allows the peer to have run it. */
+enum promise {
+	PROMISE_NEVER		= 'N',
+	PROMISE_ONCE		= '1',
+	PROMISE_AT_MOST_ONCE	= '?',
+	PROMISE_AT_LEAST_ONCE	= 'R',
+	PROMISE_NOTHING		= 'r',
+};
+
+struct dentry;
+
+void ledger_open(void);
+void ledger_show(struct dentry *directory);
+u32 ledger_draw_serial(void);
+void ledger_promise(u32 serial, enum promise promise);
+void ledger_witness(u32 serial);
+u32 ledger_runs(void);
+
+/* soak_shape.c */
+
+/*
+ * An exchange that makes one call after another, whose shapes follow from the seed.
+ *
+ * @max: the longest payload
+ * @resting: the last shape that had sinks, which have been clear since it ended
+ * @cancel: the call is to be cancelled once it is submitted
+ */
+struct slot {
+	struct exchange *exchange;
+	struct rnd_state random;
+	u32 max;
+	struct shape resting;
+	gfp_t gfp;
+	bool cancel;
+
+	/* For soak_caller.c */
+	struct caller *caller;
+	bool busy;
+	bool ended;
+	u32 generation;
+	u32 epoch;
+	u32 proven_epoch;
+};
+
+/* The longest payloads of slots. The first suits reverse calls, which must be inline. */
+#define SLOT_INLINE	300
+#define SLOT_MEDIUM	20000
+#define SLOT_LARGE	300000
+
+void slot_init(struct slot *slot, struct fixture *fixture, u32 max, u64 seed);
+void slot_draw(struct slot *slot, bool sync, bool impatient);
+void slot_rest(struct slot *slot, bool failed);
+void slot_check_rest(struct slot *slot);
+
+/* soak_caller.c */
+
+/*
+ * A thread that keeps its slots busy. With one slot, its calls are synchronous.
+ *
+ * @attach: see that @fixture has a connection, with a reference, or return false
+ * @lasts: will the connection that had this @generation be made again if it is lost?
+ * @impatience: how many of the next calls to cancel or to give a short deadline
+ */
+struct caller {
+	bool (*attach)(struct caller *caller);
+	bool (*lasts)(struct caller *caller, u32 generation);
+	void *owner;
+	struct fixture fixture;
+	u32 generation;
+	atomic_t impatience;
+
+	struct list_head entry;
+	unsigned int number;
+	struct task_struct *thread;
+	wait_queue_head_t wait;
+	atomic_t news;
+	struct slot *slots;
+	unsigned int depth;
+};
+
+void callers_init(void);
+void caller_start(struct caller *caller, unsigned int depth, u32 max);
+void caller_use(struct caller *caller, struct rchunk_conn *conn);
+void callers_stop(void);
+
+/* Wait until every slot has finished its call, and then had one succeed. */
+void callers_prove(void);
+
+u32 callers_successes(void);
+void callers_show(struct dentry *directory);
+void callers_report(void);
+
+/* soak_client.c and soak_server.c */
+
+void soak_client(void);
+void soak_server(void);
+
+#endif

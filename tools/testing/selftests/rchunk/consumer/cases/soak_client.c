@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The soak's connecting end. A lane is a connection and the two callers that share
+ * it. When the connection has closed for good, one of them makes another.
+ */
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+
+#include "options.h"
+#include "soak.h"
+
+static const struct lane_plan {
+	unsigned int listener;
+	unsigned int depth;
+	struct rchunk_params params;
+} plans[] = {
+	{ 0, 24, { .flags = RCHUNK_RECONNECT | RCHUNK_ATOMIC_CALLBACKS } },
+	{ 1, 8, { .flags = RCHUNK_RECONNECT | RCHUNK_NO_REMOTE_INVALIDATE, .max_segments = 4 } },
+	{ 1, 8, { .flags = RCHUNK_ATOMIC_CALLBACKS } },
+	{ 2, 8, { .flags = RCHUNK_RECONNECT, .inline_size = SZ_1K, .credits = 6 } },
+	{ 3, 12, { .flags = RCHUNK_RECONNECT | RCHUNK_MIXED_CHUNKS, .max_mrs = 32,
+		   .send_queue_size = 32 } },
+};
+
+/*
+ * @service: serves reverse calls, and is the connection's context
+ * @generation: moves on before each connection is closed
+ * @down: the connection is reconnecting
+ */
+struct lane {
+	struct service service;
+	struct rchunk_params params;
+	struct sockaddr_storage addr;
+	struct caller async;
+	struct caller sync;
+
+	struct mutex lock;	/* @conn and @generation */
+	struct rchunk_conn *conn;
+	u32 generation;
+	bool down;
+	bool closed;
+};
+
+static struct lane *lanes;
+static atomic_t connections, reconnects, repeats, stalls;
+static bool stopping;
+
+static void lane_event(struct rchunk_conn *conn, enum rchunk_event event)
+{
+	struct lane *lane = container_of(rchunk_conn_context(conn), struct lane, service);
+
+	expect(!lane->closed);
+	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_RECONNECTED) {
+		expect_eq(lane->down, event == RCHUNK_EVENT_RECONNECTED);
+		lane->down = !lane->down;
+	} else if (event == RCHUNK_EVENT_CLOSED) {
+		WRITE_ONCE(lane->closed, true);
+	}
+}
+
+static const struct rchunk_ops lane_ops = {
+	.request = responder_request,
+	.event = lane_event,
+};
+
+static void hang_up(struct lane *lane)
+{
+	struct rchunk_conn *conn = lane->conn;
+
+	lockdep_assert_held(&lane->lock);
+
+	if (!conn)
+		return;
+	WRITE_ONCE(lane->generation, lane->generation + 1);
+	rchunk_close(rchunk_conn_get(conn));
+	expect(lane->closed);
+	expect_eq(conn_info(conn, pool.mrs_in_use), 0);
+	expect_eq(conn_info(conn, pool.regions), 0);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_RECONNECTS), &reconnects);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_CALLS_REPEATED), &repeats);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_STALLS), &stalls);
+	rchunk_conn_put(conn);
+	lane->conn = NULL;
+}
+
+static void dial(struct lane *lane)
+{
+	struct rchunk_conn *conn;
+
+	lockdep_assert_held(&lane->lock);
+
+	lane->down = false;
+	WRITE_ONCE(lane->closed, false);
+	conn = rchunk_connect((struct sockaddr *)&lane->addr, &lane->params);
+	if (IS_ERR(conn)) {
+		expect(!lane->closed);
+		return;
+	}
+	lane->conn = conn;
+	atomic_inc(&connections);
+}
+
+static bool attach(struct caller *caller)
+{
+	struct lane *lane = caller->owner;
+
+	if (caller->fixture.conn && caller->generation == READ_ONCE(lane->generation) &&
+	    !READ_ONCE(lane->closed))
+		return true;
+
+	mutex_lock(&lane->lock);
+	if (READ_ONCE(lane->closed))
+		hang_up(lane);
+	if (!lane->conn && !READ_ONCE(stopping))
+		dial(lane);
+	caller_use(caller, lane->conn ? rchunk_conn_get(lane->conn) : NULL);
+	caller->generation = lane->generation;
+	mutex_unlock(&lane->lock);
+	return caller->fixture.conn;
+}
+
+static bool lasts(struct caller *caller, u32 generation)
+{
+	struct lane *lane = caller->owner;
+
+	return lane->params.flags & RCHUNK_RECONNECT && generation == READ_ONCE(lane->generation);
+}
+
+static void lane_init(struct lane *lane, const struct lane_plan *plan)
+{
+	struct rchunk_params *params = &lane->params;
+
+	mutex_init(&lane->lock);
+	soak_address(&lane->addr, plan->listener);
+	soak_service_init(&lane->service, SERVICE_PULL, plan->params.flags);
+	opt_params("client", params);
+	params->ops = &lane_ops;
+	params->context = &lane->service;
+	params->flags = plan->params.flags;
+	params->inline_size = plan->params.inline_size;
+	params->credits = plan->params.credits;
+	params->max_segments = plan->params.max_segments;
+	params->max_mrs = plan->params.max_mrs;
+	params->send_queue_size = plan->params.send_queue_size;
+	params->probe_program = TEST_PROGRAM;
+	params->probe_version = TEST_VERSION;
+	if (plan->listener < SOAK_REVERSE_LISTENERS) {
+		params->reverse_credits = SOAK_REVERSE_CREDITS;
+		params->request_size = responder_request_size;
+	}
+}
+
+static void start_caller(struct lane *lane, struct caller *caller, unsigned int depth)
+{
+	caller->attach = attach;
+	caller->lasts = lasts;
+	caller->owner = lane;
+	caller->fixture.params = lane->params;
+	caller_start(caller, depth, SLOT_LARGE);
+}
+
+static void drop(u32 number)
+{
+	struct lane *lane = &lanes[number % ARRAY_SIZE(plans)];
+
+	mutex_lock(&lane->lock);
+	hang_up(lane);
+	mutex_unlock(&lane->lock);
+}
+
+static void give_up(u32 number)
+{
+	struct lane *lane = &lanes[number % ARRAY_SIZE(plans)];
+
+	atomic_set(&lane->sync.impatience, 2);
+	atomic_set(&lane->async.impatience, 40);
+	soak_await(!atomic_read(&lane->async.impatience) && !atomic_read(&lane->sync.impatience));
+}
+
+static void advance(u32 calls)
+{
+	u32 now;
+
+	while ((now = callers_successes()) < calls && soak_await(callers_successes() > now))
+		;
+}
+
+static void recover(u32 unused)
+{
+	u32 runs = ledger_runs();
+
+	callers_prove();
+	soak_await(ledger_runs() != runs);
+}
+
+static bool all_lost(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		if (!READ_ONCE(lanes[i].down) && !READ_ONCE(lanes[i].closed) &&
+		    READ_ONCE(lanes[i].conn))
+			return false;
+	return true;
+}
+
+static void notice(u32 unused)
+{
+	soak_await(all_lost());
+}
+
+static bool is_idle(struct rchunk_conn *conn)
+{
+	struct rchunk_conn_info info;
+
+	rchunk_conn_query(conn, &info);
+	return !info.calls_in_flight && !info.calls_queued && !info.pool.mrs_in_use &&
+	       !info.pool.regions;
+}
+
+/* With no call left, a credit or an MR that is still in use has leaked. */
+static void stop(u32 unused)
+{
+	unsigned int i;
+
+	callers_stop();
+	for (i = 0; i < ARRAY_SIZE(plans); i++) {
+		if (lanes[i].conn)
+			soak_await(is_idle(lanes[i].conn));
+		drop(i);
+		soak_await(!atomic_read(&lanes[i].service.active));
+	}
+}
+
+static void stop_action(void *unused)
+{
+	unsigned int i;
+
+	WRITE_ONCE(stopping, true);
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		drop(i);
+	callers_stop();
+}
+
+static const struct soak_command commands[] = {
+	{ "drop", drop },		/* close lane N under load */
+	{ "give_up", give_up },		/* cancel lane N's calls, with next to no grace */
+	{ "advance", advance },		/* wait until N calls have succeeded in all */
+	{ "notice", notice },		/* wait until every lane has lost its connection */
+	{ "recover", recover },		/* wait until calls succeed everywhere, both ways */
+	{ "stop", stop },
+	{}
+};
+
+void soak_client(void)
+{
+	unsigned int i;
+
+	soak_begin();
+	stopping = false;
+	atomic_set(&connections, 0);
+	atomic_set(&reconnects, 0);
+	atomic_set(&repeats, 0);
+	atomic_set(&stalls, 0);
+	lanes = test_alloc(ARRAY_SIZE(plans) * sizeof(*lanes));
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		lane_init(&lanes[i], &plans[i]);
+
+	test_on_stop(stop_action, NULL);
+	for (i = 0; i < ARRAY_SIZE(plans); i++) {
+		start_caller(&lanes[i], &lanes[i].async, plans[i].depth);
+		start_caller(&lanes[i], &lanes[i].sync, 1);
+	}
+	soak_obey(commands);
+
+	note("links.connects=%d", atomic_read(&connections));
+	note("links.reconnects=%d", atomic_read(&reconnects));
+	note("links.repeated_calls=%d", atomic_read(&repeats));
+	note("links.stalls=%d", atomic_read(&stalls));
+}
