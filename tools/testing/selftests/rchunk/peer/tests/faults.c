@@ -38,7 +38,7 @@ static void check_injected(const char *match)
 {
 	FILE *file = open_parameter("last", "r");
 	char last[128] = "";
-	bool found = fgets(last, sizeof(last), file) && strstr(strchr(last, ':') ?: "", match);
+	bool found = fgets(last, sizeof(last), file) && strstr(last, match);
 
 	fclose(file);
 	set_parameter("interval", "0");
@@ -65,9 +65,12 @@ static void unbuildable_call(void)
 	check_injected("alloc");
 	check_can_call(pair);
 
+	/* A second call in flight brings spare Receives, so the next post is the Send's. */
+	hold(pair);
+	check_can_call(pair);
 	inject("post", false);
 	check_eq(ending(submit(pair)), -ECONNRESET);
-	check_injected("post");
+	check_injected("rchunk_post_send:post");
 	await_loss(pair);
 	check(!pair->link->inbox);
 }
@@ -86,7 +89,7 @@ static void unsendable_reply(void)
 	request = offer_null(pair);
 	inject("post", false);
 	respond(request, nothing());
-	check_injected("post");
+	check_injected("rchunk_post_send:post");
 	check_eq(await_loss(pair), -ECONNRESET);
 
 	/* What was set aside at the start is enough for an error. */
