@@ -106,6 +106,9 @@ static void rchunk_lane_resume(struct rchunk_session *session, struct rchunk_lan
 
 		/* Memory comes back as other operations end. With no others, none would. */
 		err = rchunk_responder_try(session, in, true, GFP_KERNEL);
+		if (err == -EAGAIN && in->op == RCHUNK_OP_FETCH && in->waited)
+			list_for_each_entry(in, &lane->waiting, entry)
+				rchunk_fetch_count_wait(in);
 		if (err == -EAGAIN || (err == -ENOMEM && !alone))
 			break;
 		if (err == -EINPROGRESS)
