@@ -1,6 +1,223 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The cases of pair/lost.sh, whose other end is another machine. Those named
+ * "lost" mostly pause, for the shell to cut the cable.
+ */
+#include <linux/workqueue.h>
+
+#include "exchange.h"
+#include "options.h"
 #include "test.h"
 
+#define CLOSE_BOUND_MS	5000
+
+/* For a busy host. Waiting for TCP or the CM to give up would take far longer. */
+#define SLACK_MS	15000
+
+#define BUSY_CALLS	4
+
+#define expect_within(start, ms) expect_le(jiffies_to_msecs(jiffies - (start)), (ms) + SLACK_MS)
+
+static void close_in_time(struct fixture *fixture)
+{
+	unsigned long start = jiffies;
+
+	fixture_close(fixture);
+	expect_within(start, CLOSE_BOUND_MS);
+}
+
+static void call_once(struct fixture *fixture)
+{
+	require(expect_eq(exchange_run(exchange_create(fixture, NULL)), 0));
+}
+
+static void lost_connect(void)
+{
+	struct fixture *fixture = fixture_create(NULL);
+	u32 limit = fixture->params.connect_timeout_ms;
+	unsigned long start = jiffies;
+	int error = opt_error();
+
+	expect_eq(fixture_connect(fixture), error);
+	expect_within(start, limit);
+	if (error == -ETIMEDOUT)
+		expect_le(limit, jiffies_to_msecs(jiffies - start));
+}
+
+/* Serve while paused, and then stop, whatever has become of the client. */
+static void lost_service(void)
+{
+	struct service *service = service_start();
+	unsigned long start;
+
+	service->may_fail = true;
+	test_pause();
+	expect(service->nr_conns);
+	start = jiffies;
+	service_stop(service);
+	expect_within(start, CLOSE_BOUND_MS);
+}
+
+struct busy_caller {
+	struct work_struct work;
+	struct exchange *exchange;
+	unsigned int successes;
+	int status;
+};
+
+static void keep_calling(struct work_struct *work)
+{
+	struct busy_caller *caller = container_of(work, struct busy_caller, work);
+
+	while (!(caller->status = exchange_run(caller->exchange)))
+		WRITE_ONCE(caller->successes, caller->successes + 1);
+}
+
+static void stop_calling(void *arg)
+{
+	struct busy_caller *caller = arg;
+
+	fixture_close(caller->exchange->fixture);
+	flush_work(&caller->work);
+	expect(caller->status == -ECONNRESET || caller->status == -ENOTCONN);
+}
+
+/* The cable is cut under load. With "fragile=1", that alone may end the connection. */
+static void lost_busy(void)
+{
+	struct busy_caller *callers = test_alloc(BUSY_CALLS * sizeof(*callers));
+	struct fixture *fixture = fixture_open();
+	bool fragile = opt_u32("fragile", 0);
+	struct shape shape;
+	unsigned int i;
+	int error;
+
+	opt_shape(&shape);
+	for (i = 0; i < BUSY_CALLS; i++) {
+		callers[i].exchange = exchange_create(fixture, &shape);
+		INIT_WORK(&callers[i].work, keep_calling);
+		test_on_stop(stop_calling, &callers[i]);
+		queue_work(system_unbound_wq, &callers[i].work);
+	}
+	for (i = 0; i < BUSY_CALLS; i++)
+		require(await(READ_ONCE(callers[i].successes)));
+	test_pause();
+
+	await((error = conn_info(fixture->conn, error)) ||
+	      conn_info(fixture->conn, calls_in_flight) == BUSY_CALLS);
+	if (!fragile || error != -ECONNRESET)
+		expect_eq(error, 0);
+	close_in_time(fixture);
+}
+
+/* Pauses again while the attempt to reconnect gets stuck. */
+static void lost_reconnecting(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *fencing, *waiting;
+	struct shape shape;
+
+	opt_shape(&shape);
+	fencing = exchange_create(fixture, &shape);
+	waiting = exchange_create(fixture, &shape);
+	require(expect_eq(exchange_run(fencing), 0));
+	test_pause();
+
+	/* Giving up a call that has a chunk is the quickest way to lose the connection. */
+	fencing->call.timeout_ms = 100;
+	fencing->call.grace_ms = 1;
+	require(exchange_start(fencing));
+	expect_eq(exchange_wait(fencing), -ETIMEDOUT);
+	require(await(atomic_read(&fixture->events[RCHUNK_EVENT_DISCONNECTED])));
+	waiting->flags = RCHUNK_CALL_REPEATABLE;
+	require(exchange_start(waiting));
+	test_pause();
+
+	expect_eq(conn_info(fixture->conn, calls_queued), 1);
+	close_in_time(fixture);
+	expect_eq(exchange_wait(waiting), -ENOTCONN);
+}
+
+/* A probe goes only once the one before has been answered. */
+static void survive_probes(struct rchunk_conn *conn, u32 count)
+{
+	await(rchunk_conn_counter(conn, RCHUNK_PROBES) > count || conn_info(conn, error));
+	expect_eq(conn_info(conn, error), 0);
+}
+
+static void lost_idle(void)
+{
+	struct fixture *fixture = fixture_open();
+	const struct rchunk_params *params = &fixture->params;
+	unsigned long start;
+	int error;
+
+	survive_probes(fixture->conn, 3);
+	test_pause();
+
+	/* The provider may run out of retries before the stall limit has passed. */
+	start = jiffies;
+	await((error = conn_info(fixture->conn, error)));
+	expect(error == -ETIMEDOUT || error == -ECONNRESET);
+	await(atomic_read(&fixture->events[RCHUNK_EVENT_CLOSED]));
+	expect_within(start, 2 * params->probe_ms + params->stall_timeout_ms + CLOSE_BOUND_MS);
+	fixture_close(fixture);
+}
+
+static void lost_quiet(void)
+{
+	struct fixture *fixture = fixture_open();
+
+	call_once(fixture);
+	test_pause();
+	call_once(fixture);
+}
+
+/* Send "probes" to a server that is not rchunk's. */
+static void probed_server(void)
+{
+	struct fixture *fixture = fixture_open();
+
+	survive_probes(fixture->conn, opt_u32("probes", 1));
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_ERRORS_RECEIVED), 0);
+	fixture_close(fixture);
+}
+
+/* The responder would take the held calls for faulty ones of its own program. */
+static void drop_held(void *arg)
+{
+	struct service *service = arg;
+
+	service_unlisten(service);
+	while (service_held(service))
+		service_drop(service_take(service));
+}
+
+/* Send "probes" to a client that is not rchunk's, once it is waiting for a reply. */
+static void probed_client(void)
+{
+	struct service *service = service_start();
+	u32 count = opt_u32("probes", 1);
+	struct rchunk_conn *conn;
+
+	service_hold(service, HOLD_ARRIVED);
+	test_on_stop(drop_held, service);
+	test_pause();
+
+	require(await(service_held(service)));
+	conn = service->conns[0];
+	survive_probes(conn, rchunk_conn_counter(conn, RCHUNK_PROBES) + count);
+	expect_eq(service->nr_conns, 1);
+}
+
 const struct test_case lost_cases[] = {
+	{ "lost_connect", lost_connect },
+	{ "lost_service", lost_service },
+	{ "lost_busy", lost_busy },
+	{ "lost_reconnecting", lost_reconnecting },
+	{ "lost_idle", lost_idle },
+	{ "lost_quiet", lost_quiet },
+	{ "probed_server", probed_server },
+	{ "probed_client", probed_client },
 	{}
 };
