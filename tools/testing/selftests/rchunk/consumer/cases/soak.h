@@ -97,6 +97,7 @@ struct slot {
 
 void slot_init(struct slot *slot, struct fixture *fixture, u32 max, u64 seed);
 void slot_draw(struct slot *slot, bool sync, bool impatient);
+void slot_clear_sinks(struct slot *slot);
 void slot_rest(struct slot *slot, bool failed);
 void slot_check_rest(struct slot *slot);
 

@@ -11,6 +11,9 @@
 /* A call that is refused or has no connection would otherwise spin. */
 #define PAUSE_MS	30
 
+/* RFC 5531: the simple service's answer when it cannot pull a payload. */
+#define SYSTEM_ERR	5
+
 static const struct {
 	const char *name;
 	int status;
@@ -145,6 +148,34 @@ static bool may_call(void)
 	return !kthread_should_stop() && !test_failed();
 }
 
+static int check_reply(struct exchange *exchange)
+{
+	struct rchunk_call *call = &exchange->call;
+	const __be32 *words = call->reply;
+
+	if (call->reply_len == REPLY_HEADER_WORDS * 4 && words &&
+	    be32_to_cpu(words[REPLY_HEADER_WORDS - 1]) == SYSTEM_ERR) {
+		rchunk_call_release(call);
+		return -EREMOTEIO;
+	}
+	return exchange_check(exchange) ? 0 : -EILSEQ;
+}
+
+static int call_and_wait(struct slot *slot)
+{
+	struct exchange *exchange = slot->exchange;
+	int status;
+
+	if (exchange->shape.simple)
+		return exchange_run(exchange);
+
+	exchange_prepare(exchange);
+	status = rchunk_call_sync(exchange->fixture->conn, &exchange->call);
+	if (status)
+		slot_clear_sinks(slot);
+	return status ?: check_reply(exchange);
+}
+
 static void call_in_turn(struct caller *caller)
 {
 	int status;
@@ -153,7 +184,7 @@ static void call_in_turn(struct caller *caller)
 		status = -ENOTCONN;
 		if (caller->attach(caller)) {
 			begin_call(caller->slots);
-			status = exchange_run(caller->slots->exchange);
+			status = call_and_wait(caller->slots);
 			end_call(caller->slots, status);
 		}
 		if (status == -ENOTCONN)
@@ -195,7 +226,7 @@ static void collect(struct slot *slot)
 	if (!slot->busy || !smp_load_acquire(&slot->ended))
 		return;
 	slot->busy = false;
-	end_call(slot, exchange->status ?: exchange_check(exchange) ? 0 : -EILSEQ);
+	end_call(slot, exchange->status ?: check_reply(exchange));
 }
 
 static void call_at_once(struct caller *caller)

@@ -157,6 +157,14 @@ void slot_check_rest(struct slot *slot)
 	visit_resting(slot, expect_clear);
 }
 
+void slot_clear_sinks(struct slot *slot)
+{
+	if (!has_sinks(&slot->exchange->shape))
+		return;
+	slot->resting = slot->exchange->shape;
+	visit_resting(slot, buffer_clear);
+}
+
 /*
  * Whatever reads a source from now on sends wrong bytes, which the service would
  * report. Only siw may still do so, and its pages are released and not rewritten.
@@ -180,11 +188,10 @@ void slot_rest(struct slot *slot, bool failed)
 	const struct shape *shape = &exchange->shape;
 	unsigned int i;
 
-	if (has_sinks(shape)) {
+	if (!failed)
+		slot_clear_sinks(slot);
+	else if (has_sinks(shape))
 		slot->resting = *shape;
-		if (!failed)
-			visit_resting(slot, buffer_clear);
-	}
 	for (i = 0; failed && i < shape->nr_args; i++)
 		retire_source(&exchange->arg_buffers[i], slot->max);
 	if (failed && shape->call_filler)
