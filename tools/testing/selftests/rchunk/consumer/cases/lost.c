@@ -183,30 +183,21 @@ static void probed_server(void)
 	fixture_close(fixture);
 }
 
-/* The responder would take the held calls for faulty ones of its own program. */
-static void drop_held(void *arg)
-{
-	struct service *service = arg;
-
-	service_unlisten(service);
-	while (service_held(service))
-		service_drop(service_take(service));
-}
-
-/* Send "probes" to a client that is not rchunk's, once it is waiting for a reply. */
+/*
+ * Send "probes" to a client that is not rchunk's. Its NULL gets no answer, so that it
+ * sends nothing more: siw cannot take an empty Read while it is sending.
+ */
 static void probed_client(void)
 {
 	struct service *service = service_start();
 	u32 count = opt_u32("probes", 1);
-	struct rchunk_conn *conn;
 
-	service_hold(service, HOLD_ARRIVED);
-	test_on_stop(drop_held, service);
+	service->mute = true;
 	test_pause();
 
-	require(await(service_held(service)));
-	conn = service->conns[0];
-	survive_probes(conn, rchunk_conn_counter(conn, RCHUNK_PROBES) + count);
+	require(await(READ_ONCE(service->conns[0])));
+	require(await(rchunk_conn_counter(service->conns[0], RCHUNK_REQUESTS_RECEIVED)));
+	survive_probes(service->conns[0], count);
 	expect_eq(service->nr_conns, 1);
 }
 
