@@ -5,6 +5,7 @@
 
 cut_cable()
 {
+	orphaned=1
 	modprobe sch_netem && tc qdisc add dev "$LINK" root netem loss 100%
 }
 
@@ -38,6 +39,7 @@ outlives()
 {
 	local writer before round
 
+	orphaned=1
 	rm -f /tmp/rounds /tmp/stop
 	keep_writing &
 	writer=$!
