@@ -79,7 +79,8 @@ bring_kerberos()
 {
 	local packages packed
 
-	bring_programs krb5-admin-server krb5kdc kdb5_util kadmin.local db2.so
+	bring_programs krb5-admin-server krb5kdc kdb5_util kadmin.local db2.so \
+		libverto-libev.so.1
 	load_flavour stock
 	packages=$(kernel_packages "$SERIES")
 	packed=$(cached "nfs/modules-$(<"$packages/release")" "unpacking the Kerberos modules" \

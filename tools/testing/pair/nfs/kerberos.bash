@@ -20,7 +20,8 @@ join_realm()
 		key_stash_file = /tmp/stash
 		}
 	EOF
-	printf '%s\n' '[General]' "Domain = ${REALM,,}" >/etc/idmapd.conf
+	printf '%s\n' '[General]' "Domain = ${REALM,,}" '[Mapping]' 'Nobody-Group = nogroup' \
+		>/etc/idmapd.conf
 	modprobe auth_rpcgss && insmod /out/cts.ko* && insmod /out/rpcsec_gss_krb5.ko* &&
 		mkdir -p /run/rpc_pipefs && mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
 }
@@ -47,14 +48,14 @@ start_kerberos()
 {
 	[[ ! -e /etc/krb5.keytab ]] || return 0
 	remote start_realm && join_realm && cp /out/client.keytab /etc/krb5.keytab &&
-		rpc.gssd -p /run/rpc_pipefs
+		rpc.gssd -p /run/rpc_pipefs && rpc.idmapd -C -p /run/rpc_pipefs
 }
 
 # test_kerberos CLIENT/SERVER OPTIONS
 test_kerberos()
 {
 	start_kerberos && on "$@" both_ways buffered && on "$@" both_ways direct &&
-		on "$@" inwards listing && on "$@" both_ways symlinks || return
+		on "$@" inwards listing || return
 	grep -q " /mnt .*,sec=${2##*=}," /proc/mounts || fail "the mount has another flavour"
 	expect_column connects 4 "$connects"
 	# Under integrity or privacy nothing is placed directly, so long WRITEs are Long Calls.

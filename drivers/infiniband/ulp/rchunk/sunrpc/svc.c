@@ -146,25 +146,26 @@ static struct svc_xprt *rchunk_svc_accept(struct svc_xprt *xprt)
 
 static void rchunk_svc_detach(struct svc_xprt *xprt)
 {
-	struct svc_xprt *untaken;
+	struct rchunk_svc_conn *client;
 
-	if (!test_bit(XPT_LISTENER, &xprt->xpt_flags)) {
-		struct rchunk_svc_conn *client = rchunk_svc_conn_of(xprt);
-
-		rchunk_close(rchunk_conn_get(client->conn));
-		rchunk_svc_purge(client);
+	if (test_bit(XPT_LISTENER, &xprt->xpt_flags)) {
+		rchunk_unlisten(rchunk_svc_listener_of(xprt)->listener);
 		return;
 	}
-	rchunk_unlisten(rchunk_svc_listener_of(xprt)->listener);
-	while ((untaken = rchunk_svc_accept(xprt)))
-		rchunk_svc_discard(untaken);
+	client = rchunk_svc_conn_of(xprt);
+	rchunk_close(rchunk_conn_get(client->conn));
+	/* nfsd can hold a dead svc_xprt until its client's lease ends. */
+	rchunk_svc_purge(client);
 }
 
 static void rchunk_svc_free(struct svc_xprt *xprt)
 {
 	struct rchunk_svc_conn *client;
+	struct svc_xprt *untaken;
 
 	if (test_bit(XPT_LISTENER, &xprt->xpt_flags)) {
+		while ((untaken = rchunk_svc_accept(xprt)))
+			rchunk_svc_discard(untaken);
 		kfree(rchunk_svc_listener_of(xprt));
 		return;
 	}

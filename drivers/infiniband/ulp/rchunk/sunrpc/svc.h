@@ -17,9 +17,9 @@ struct rchunk_svc_conn {
 	struct list_head entry;		/* in the listener's list, until nfsd takes it */
 
 	spinlock_t lock;		/* the rest, and XPT_DATA */
-	struct list_head to_pull;	/* calls whose Read chunks are still at the peer */
+	struct list_head to_pull;	/* calls that need pages, for their Read chunks */
 	struct list_head ready;		/* whole calls */
-	unsigned int nr_pulls;		/* calls that have left to_pull, and not yet ready */
+	unsigned int nr_pulls;		/* calls that left to_pull and await a thread */
 };
 
 /* A range of a reply that nfsd says may be placed directly. */
@@ -33,8 +33,8 @@ struct rchunk_svc_rpc {
 	struct rchunk_request *request;
 	struct list_head entry;
 
-	/* A call that had Read chunks: its first head_len bytes came inline, the rest is paged. */
-	bool pulled;
+	/* The call's first head_len bytes stay where they arrived. Any others go into pages. */
+	bool paged;
 	u32 head_len;
 	u32 len;
 

@@ -124,6 +124,7 @@ static struct rpc_xprt *rchunk_svc_backchannel_setup(struct xprt_create *args)
 		return ERR_PTR(err);
 	}
 
+	__module_get(THIS_MODULE);
 	channel->conn = rchunk_conn_get(conn);
 	xprt->ops = &rchunk_svc_backchannel_ops;
 	xprt->xprt_class = &rchunk_svc_callback_class;
@@ -133,9 +134,12 @@ static struct rpc_xprt *rchunk_svc_backchannel_setup(struct xprt_create *args)
 	xprt_set_bound(xprt);
 	xprt_set_connected(xprt);
 	xprt->bc_xprt = args->bc_xprt;
-	args->bc_xprt->xpt_bc_xprt = xprt_get(xprt);
-	__module_get(THIS_MODULE);
-	return xprt;
+
+	/* Two NFS clients that share a connection can both get here. */
+	if (!cmpxchg(&args->bc_xprt->xpt_bc_xprt, NULL, xprt_get(xprt)))
+		return xprt;
+	rchunk_svc_backchannel_destroy(xprt);
+	return ERR_PTR(-EBUSY);
 }
 
 struct xprt_class rchunk_svc_callback_class = {

@@ -43,7 +43,7 @@ static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client,
 				       struct rchunk_svc_rpc, entry);
 	if (rpc) {
 		list_del(&rpc->entry);
-		client->nr_pulls += *whole ? -rpc->pulled : 1;
+		client->nr_pulls += *whole ? -rpc->paged : 1;
 	}
 	rchunk_svc_note_work(client);
 	spin_unlock(&client->lock);
@@ -82,13 +82,15 @@ void rchunk_svc_arrived(struct rchunk_request *request)
 	struct rchunk_svc_rpc *rpc = request->private;
 
 	rpc->request = request;
-	rpc->pulled = request->nr_reads;
-	rpc->head_len = rpc->pulled ? request->reads[0].position : request->len;
 	rpc->len = rchunk_svc_call_len(request);
+	/* Some releases of sunrpc copy the head of a GSS call into a single page, unchecked. */
+	rpc->head_len = min_t(u32, request->nr_reads ? request->reads[0].position : request->len,
+			      PAGE_SIZE);
+	rpc->paged = rpc->len > rpc->head_len;
 	rpc->nr_payloads = 0;
 	rpc->nr_pages = 0;
 	if (rpc->len <= client->xprt.xpt_server->sv_max_mesg) {
-		rchunk_svc_queue(rpc, !rpc->pulled);
+		rchunk_svc_queue(rpc, !rpc->paged);
 		return;
 	}
 	rchunk_request_reject(request);
@@ -96,14 +98,14 @@ void rchunk_svc_arrived(struct rchunk_request *request)
 }
 
 /* Where @len bytes at @position in the call lie in its pages. */
-static struct rchunk_buf rchunk_svc_paged(struct rchunk_svc_rpc *rpc, u32 position, u32 len)
+static struct rchunk_buf rchunk_svc_span(struct rchunk_svc_rpc *rpc, u32 position, u32 len)
 {
 	return rchunk_buf_pages(rpc->pages, position - rpc->head_len, len);
 }
 
 static void rchunk_svc_write(struct rchunk_svc_rpc *rpc, u32 position, const void *from, u32 len)
 {
-	struct rchunk_buf to = rchunk_svc_paged(rpc, position, len);
+	struct rchunk_buf to = rchunk_svc_span(rpc, position, len);
 
 	rchunk_buf_write(&to, from, len);
 }
@@ -165,7 +167,7 @@ static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
 		return rchunk_request_fetch(request, rchunk_svc_pulled, GFP_KERNEL);
 
 	for (i = 0; i < request->nr_reads; i++)
-		sinks[i] = rchunk_svc_paged(rpc, request->reads[i].position, request->reads[i].len);
+		sinks[i] = rchunk_svc_span(rpc, request->reads[i].position, request->reads[i].len);
 	return rchunk_request_pull(request, sinks, rchunk_svc_pulled, GFP_KERNEL);
 }
 

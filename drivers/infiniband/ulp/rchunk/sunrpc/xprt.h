@@ -44,7 +44,7 @@ static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt);
 int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 int rchunk_xprt_send(struct rpc_rqst *rqst);
-void rchunk_xprt_timed_out(struct rpc_xprt *xprt, struct rpc_task *task);
+void rchunk_xprt_await_reply(struct rpc_task *task);
 void rchunk_xprt_free_buffers(struct rpc_task *task);
 
 /* xprt_callback.c */

@@ -60,16 +60,31 @@ void rchunk_xprt_free_buffers(struct rpc_task *task)
 	rpc_free(task);
 }
 
-/* The call keeps its credit until it is answered, so only a new connection can take it again. */
-void rchunk_xprt_timed_out(struct rpc_xprt *xprt, struct rpc_task *task)
+/* A task that wakes without its reply goes on to encode the call again, or to end. */
+static void rchunk_xprt_woken(struct rpc_task *task)
 {
 	struct rchunk_xprt_slot *slot = rchunk_xprt_slot_of(task->tk_rqstp);
 
-	xprt_force_disconnect(xprt);
-	/* sunrpc closes only when it gets the transport's lock, which is not worth waiting for. */
-	if (slot->conn)
-		rchunk_disconnect(slot->conn);
+	if (task->tk_status == -ETIMEDOUT && READ_ONCE(slot->rqst.rq_reply_bytes_recvd)) {
+		task->tk_status = 0;
+	} else if (task->tk_status == -ETIMEDOUT) {
+		/* The call keeps its credit and XID, so only a new connection can take it. */
+		xprt_force_disconnect(slot->rqst.rq_xprt);
+		/* sunrpc would close only when it next gets the transport's lock. */
+		if (slot->conn)
+			rchunk_disconnect(slot->conn);
+	}
 	rchunk_xprt_retire(slot);
+}
+
+void rchunk_xprt_await_reply(struct rpc_task *task)
+{
+	const struct rpc_rqst *rqst = task->tk_rqstp;
+	unsigned long deadline = jiffies + rqst->rq_timeout;
+
+	if (time_after(deadline, rqst->rq_majortimeo))
+		deadline = rqst->rq_majortimeo;
+	rpc_sleep_on_timeout(&rqst->rq_xprt->pending, task, rchunk_xprt_woken, deadline);
 }
 
 /* NFSv3's GETACL leaves its pages for the transport to allocate, and frees them itself. */
