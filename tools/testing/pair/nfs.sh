@@ -5,7 +5,8 @@
 # rpcrdma at the other. nfs/client lists the tests.
 #
 # RCHUNK_NFS=full runs every NFS version in every pair, adds the long workloads
-# and the faults and, on the stock kernel, Kerberos.
+# and the faults and, on the stock kernel, Kerberos. RCHUNK_NFS_CPUS is the number of
+# CPUs in each guest (1).
 
 # shellcheck source=tools/testing/vm/lib/host.sh
 . "$(dirname "$0")/../vm/lib/host.sh"
