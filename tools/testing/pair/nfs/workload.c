@@ -167,7 +167,7 @@ static void directory(unsigned int count)
 	struct dirent *entry;
 
 	if (!seen || !dir)
-		err(1, "opening the directory");
+		err(1, "starting to list");
 	for (number = 0; making && number < count; number++)
 		if (mkfifo(entry_name(number), 0644))
 			err(1, "making entry %u", number);
