@@ -103,7 +103,7 @@ static void rchunk_expiry_check_slot(struct rchunk_slot *slot)
 	} else if (!rchunk_link_failed(link)) {
 		rchunk_conn_count(conn, RCHUNK_STALLS);
 		rchunk_conn_warn(conn, "no reply to XID %#x, %s", be32_to_cpu(slot->xid),
-				 slot == slot->session->probe.slot ? "a probe" : "which was given up");
+				 slot == slot->session->probe.slot ? "a probe" : "given up");
 		rchunk_link_fail(link, -ETIMEDOUT);
 	}
 }
