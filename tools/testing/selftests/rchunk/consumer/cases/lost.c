@@ -199,6 +199,9 @@ static void probed_client(void)
 	require(await(rchunk_conn_counter(service->conns[0], RCHUNK_REQUESTS_RECEIVED)));
 	survive_probes(service->conns[0], count);
 	expect_eq(service->nr_conns, 1);
+
+	/* The client would give up by itself once the service has gone. */
+	test_pause();
 }
 
 const struct test_case lost_cases[] = {
