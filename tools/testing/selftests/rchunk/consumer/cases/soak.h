@@ -16,9 +16,12 @@
 #define SOAK_REVERSE_LISTENERS	2	/* the first of them make reverse calls */
 #define SOAK_REVERSE_CREDITS	4
 
-/* As await(), but it leaves the CPUs to the load and has the debug kernel in mind. */
+/* The debug kernel gets this much less load, and this much more time. */
+#define SOAK_SLOWNESS		(IS_ENABLED(CONFIG_KASAN) ? 4 : 1)
+
+/* As await(), but it leaves the CPUs to the load. */
 #define soak_await(condition) ({							\
-	unsigned long deadline_ = jiffies + 100 * HZ;					\
+	unsigned long deadline_ = jiffies + 100 * SOAK_SLOWNESS * HZ;			\
 	bool met_;									\
 											\
 	while (!(met_ = (condition)) && !test_failed() && time_before(jiffies, deadline_)) \

@@ -268,7 +268,7 @@ void soak_client(void)
 
 	test_on_stop(stop_action, NULL);
 	for (i = 0; i < ARRAY_SIZE(plans); i++) {
-		start_caller(&lanes[i], &lanes[i].async, plans[i].depth);
+		start_caller(&lanes[i], &lanes[i].async, plans[i].depth / SOAK_SLOWNESS);
 		start_caller(&lanes[i], &lanes[i].sync, 1);
 	}
 	soak_obey(commands);
