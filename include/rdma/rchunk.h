@@ -14,6 +14,9 @@
  * A connection's callbacks run one at a time in process context. They may
  * sleep, but must not wait for anything of that connection's to complete. With
  * %RCHUNK_ATOMIC_CALLBACKS they must not sleep, and may overlap.
+ *
+ * When several callbacks are due in process context, the inline messages that they
+ * send are posted together, as with %RCHUNK_CALL_MORE.
  */
 #ifndef _RDMA_RCHUNK_H
 #define _RDMA_RCHUNK_H
@@ -502,10 +505,13 @@ enum rchunk_form {
  * @RCHUNK_CALL_REPEATABLE: it is safe to run twice. With %RCHUNK_RECONNECT it
  *	waits out a lost connection, and is sent again with the same XID. Other
  *	calls end, or are refused, while there is no connection.
+ * @RCHUNK_CALL_MORE: another call follows at once, so this one may wait to be posted
+ *	with it. If none does, it goes after a timer tick or two.
  */
 enum rchunk_call_flags {
 	RCHUNK_CALL_NOWAIT	= 1 << 0,
 	RCHUNK_CALL_REPEATABLE	= 1 << 1,
+	RCHUNK_CALL_MORE	= 1 << 2,
 };
 
 /* A callback that is due. Private to rchunk. */

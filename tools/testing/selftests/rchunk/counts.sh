@@ -36,4 +36,9 @@ add_test "an inline call is one Send, and few are signalled" \
 		client.send_completions=<=150 server.send_completions=<=150 $NO_ALLOCATION" \
 	costs args=100 results=100 form=inline warm=300 calls=600
 
+add_case "calls that say that more follow share a post" batch_flagged
+add_case "so do calls from callbacks that are due together" batch_from_callbacks
+add_case "an inline call goes even if no more follow" batch_broken_promise
+add_case "so does one with chunks" batch_broken_promise args=16K results=16K
+
 run_tests

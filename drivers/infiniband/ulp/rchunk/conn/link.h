@@ -99,6 +99,7 @@ struct rchunk_link {
 
 	/* watchdog.c */
 	struct delayed_work watchdog;
+	struct delayed_work flush;
 	unsigned long born;
 	struct ib_rdma_wr nudge;
 	unsigned int nudges_left;

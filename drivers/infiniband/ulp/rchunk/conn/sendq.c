@@ -4,7 +4,8 @@
  *
  * Work requests join one list and are posted from its head as slots come free,
  * so a chain of any length passes through a queue of any size, in order. An
- * adapter frees a slot only when a later completion is polled; so does this.
+ * adapter frees a slot only when a later completion is polled; so does this. A Send
+ * that more will follow stays on the list, so that one doorbell serves them all.
  *
  * Work may have an owner, a struct ib_cqe that is called once it and everything
  * before it has succeeded. Owners never hear of failure: any error ends the link,
@@ -21,6 +22,8 @@
 #define RCHUNK_SIGNAL_INTERVAL	8
 /* What a link's first Sends build up: enough that a late completion needs no more. */
 #define RCHUNK_STEADY_BUFFERS	(2 * RCHUNK_SIGNAL_INTERVAL)
+/* The most Sends that are gathered for one post. Only the last need be signalled. */
+#define RCHUNK_SEND_BATCH	16
 
 struct rchunk_sq_slot {
 	struct ib_cqe cqe;		/* a flush completes unsignalled work too */
@@ -61,6 +64,7 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 
 	lockdep_assert_held(&sendq->lock);
 
+	sendq->held = 0;
 	if (sendq->stopped || !first || !room)
 		return;
 	for (count = 0; *next && count < room; count++, next = &(*next)->next)
@@ -86,7 +90,7 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	}
 }
 
-static void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *chain)
+static void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *chain, bool hold)
 {
 	struct rchunk_sendq *sendq = &link->sendq;
 
@@ -97,6 +101,11 @@ static void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *c
 		return;
 	*sendq->pending_end = chain->first;
 	sendq->pending_end = &chain->last->next;
+	if (hold) {
+		if (!sendq->held++)
+			rchunk_watchdog_flush_soon(link);
+		return;
+	}
 	rchunk_sendq_pump(link);
 	if (sendq->pending)
 		rchunk_count(link->config.counters, RCHUNK_SEND_QUEUE_FULL, 1);
@@ -152,7 +161,15 @@ void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, str
 		chain->last->send_flags |= IB_SEND_SIGNALED;
 	}
 	spin_lock_bh(&link->sendq.lock);
-	rchunk_sendq_append(link, chain);
+	rchunk_sendq_append(link, chain, false);
+	spin_unlock_bh(&link->sendq.lock);
+}
+
+/* Post what was held back for work that has not come. */
+void rchunk_sendq_flush(struct rchunk_link *link)
+{
+	spin_lock_bh(&link->sendq.lock);
+	rchunk_sendq_pump(link);
 	spin_unlock_bh(&link->sendq.lock);
 }
 
@@ -285,9 +302,10 @@ void rchunk_send_invalidates(struct rchunk_send *send, u32 key)
 /*
  * Queue @chain and, behind it, a Send of the buffer's first @len bytes. The
  * chain's work requests must last until the ticket that is returned has posted.
+ * With @more, they may wait for later work, rchunk_sendq_flush() or the watchdog.
  */
 u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
-		     struct rchunk_chain *chain, struct ib_cqe *owner)
+		     struct rchunk_chain *chain, struct ib_cqe *owner, bool more)
 {
 	struct rchunk_sendq *sendq = &link->sendq;
 	bool would_be_lent = link->limits.lends_pages && len >= PAGE_SIZE;
@@ -304,12 +322,13 @@ u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len
 	send->wr.wr_cqe = &send->retired;
 
 	spin_lock_bh(&sendq->lock);
+	more &= !send->last_free && sendq->held < RCHUNK_SEND_BATCH - 1;
 	if (owner || would_be_lent || send->last_free ||
-	    ++sendq->quiet_sends >= RCHUNK_SIGNAL_INTERVAL) {
+	    ++sendq->quiet_sends >= (more ? RCHUNK_SEND_BATCH : RCHUNK_SIGNAL_INTERVAL)) {
 		send->wr.send_flags |= IB_SEND_SIGNALED;
 		sendq->quiet_sends = 0;
 	}
-	rchunk_sendq_append(link, chain);
+	rchunk_sendq_append(link, chain, more);
 	ticket = sendq->queued;
 	spin_unlock_bh(&sendq->lock);
 	return ticket;

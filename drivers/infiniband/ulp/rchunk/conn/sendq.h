@@ -34,6 +34,7 @@ struct rchunk_sendq {
 	u64 retired;			/* those before this are wholly done */
 	struct ib_send_wr *pending;	/* those from @posted to @queued */
 	struct ib_send_wr **pending_end;
+	u32 held;			/* Sends among them that wait for more work */
 	u32 quiet_wrs;			/* since the last signalled one */
 	u32 awaited;			/* completions to come */
 	unsigned long progress;		/* when one last came, or became due */
@@ -54,6 +55,7 @@ void rchunk_sendq_stop(struct rchunk_link *link);
 void rchunk_sendq_free(struct rchunk_link *link);
 
 void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, struct ib_cqe *owner);
+void rchunk_sendq_flush(struct rchunk_link *link);
 bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool registers);
 bool rchunk_sendq_is_awaited(struct rchunk_link *link);
 
@@ -61,6 +63,6 @@ struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp);
 void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send);
 void rchunk_send_invalidates(struct rchunk_send *send, u32 key);
 u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
-		     struct rchunk_chain *chain, struct ib_cqe *owner);
+		     struct rchunk_chain *chain, struct ib_cqe *owner, bool more);
 
 #endif /* _RCHUNK_CONN_SENDQ_H */

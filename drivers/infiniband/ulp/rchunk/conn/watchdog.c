@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Time limits on a link's peer. The timer runs only while something is awaited. */
+/* A link's time limits. Each timer runs only while something is awaited. */
 
 #include "conn/link.h"
 #include "conn/watchdog.h"
@@ -11,6 +11,17 @@ void rchunk_watchdog_arm(struct rchunk_link *link)
 {
 	queue_delayed_work(rchunk_wq, &link->watchdog,
 			   min_t(unsigned long, HZ, link->config.stall_timeout));
+}
+
+/* A Send is being held for more work, which may never come. */
+void rchunk_watchdog_flush_soon(struct rchunk_link *link)
+{
+	queue_delayed_work(rchunk_wq, &link->flush, 1);
+}
+
+static void rchunk_watchdog_flush(struct work_struct *work)
+{
+	rchunk_sendq_flush(container_of(work, struct rchunk_link, flush.work));
 }
 
 /*
@@ -86,6 +97,7 @@ static void rchunk_watchdog_work(struct work_struct *work)
 void rchunk_watchdog_init(struct rchunk_link *link)
 {
 	INIT_DELAYED_WORK(&link->watchdog, rchunk_watchdog_work);
+	INIT_DELAYED_WORK(&link->flush, rchunk_watchdog_flush);
 }
 
 /* The device is known, and nothing has been posted. */
@@ -96,8 +108,9 @@ void rchunk_watchdog_start(struct rchunk_link *link)
 		link->nudges_left = RCHUNK_NUDGES;
 }
 
-/* The send queue has stopped, so nothing arms the timer again. */
+/* The send queue has stopped, so nothing arms the timers again. */
 void rchunk_watchdog_stop(struct rchunk_link *link)
 {
 	cancel_delayed_work_sync(&link->watchdog);
+	cancel_delayed_work_sync(&link->flush);
 }

@@ -47,7 +47,7 @@ static int rchunk_call_check(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	u32 max_len = rchunk_max_message(&conn->params);
 
-	if (call->flags & ~(RCHUNK_CALL_NOWAIT | RCHUNK_CALL_REPEATABLE) ||
+	if (call->flags & ~(RCHUNK_CALL_NOWAIT | RCHUNK_CALL_REPEATABLE | RCHUNK_CALL_MORE) ||
 	    (!call->done && !call->priv.sync) ||
 	    max(call->timeout_ms, call->grace_ms) > RCHUNK_MAX_TIMEOUT_MS)
 		return -EINVAL;

@@ -69,11 +69,31 @@ static void rchunk_conn_deliver(struct rchunk_conn *conn, unsigned long events)
 		rchunk_conn_finish(conn);
 }
 
+/* What the callbacks send is posted together, by the last of them or after it. */
+static void rchunk_conn_run_notes(struct rchunk_conn *conn, struct list_head *notes)
+{
+	bool several = notes->next != notes->prev;
+	struct rchunk_note *note, *next;
+
+	list_for_each_entry_safe(note, next, notes, entry) {
+		list_del(&note->entry);
+		WRITE_ONCE(conn->more_notes, !list_empty(notes));
+		note->run(note);
+		cond_resched();
+	}
+	if (!several)
+		return;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->session)
+		rchunk_sendq_flush(&conn->session->link);
+	spin_unlock_bh(&conn->lock);
+}
+
 /* Every note is queued before CLOSED is, so that event does come last. */
 static void rchunk_conn_callback_work(struct work_struct *work)
 {
 	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, callback_work);
-	struct rchunk_note *note, *next;
 	unsigned long events;
 	LIST_HEAD(notes);
 
@@ -83,11 +103,7 @@ static void rchunk_conn_callback_work(struct work_struct *work)
 	conn->events = 0;
 	spin_unlock_bh(&conn->lock);
 
-	list_for_each_entry_safe(note, next, &notes, entry) {
-		list_del(&note->entry);
-		note->run(note);
-		cond_resched();
-	}
+	rchunk_conn_run_notes(conn, &notes);
 	rchunk_conn_deliver(conn, events);
 	rchunk_conn_put(conn);
 }

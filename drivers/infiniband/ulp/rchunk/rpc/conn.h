@@ -50,6 +50,7 @@ struct rchunk_conn {
 
 	struct completion closed;	/* the last callback has returned */
 	struct work_struct callback_work;
+	bool more_notes;		/* for that work alone: another follows the one that runs */
 	struct work_struct free_work;
 };
 
@@ -72,6 +73,12 @@ static inline bool rchunk_conn_persists(struct rchunk_conn *conn)
 static inline bool rchunk_conn_is_atomic(const struct rchunk_conn *conn)
 {
 	return conn->params.flags & RCHUNK_ATOMIC_CALLBACKS;
+}
+
+/* Is the caller a callback that another will follow at once? */
+static inline bool rchunk_conn_in_batch(struct rchunk_conn *conn)
+{
+	return READ_ONCE(conn->more_notes) && current_work() == &conn->callback_work;
 }
 
 static inline void rchunk_conn_count(struct rchunk_conn *conn, enum rchunk_counter counter)

@@ -129,7 +129,8 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 
 	if (owner)
 		rchunk_responder_posted(in);
-	rchunk_send_post(&session->link, send, len, chain, owner);
+	rchunk_send_post(&session->link, send, len, chain, owner,
+			 !owner && rchunk_conn_in_batch(conn));
 	rchunk_responder_check_drained(session);
 	return owner ? -EINPROGRESS : 0;
 }

@@ -68,6 +68,18 @@ static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *
 		rchunk_conn_count(conn, RCHUNK_BOUNCES);
 }
 
+/* Will another call be sent at once? Only the consumer may delay one that has chunks. */
+static bool rchunk_call_has_follower(struct rchunk_call *call, const struct rchunk_slot *slot)
+{
+	struct rchunk_conn *conn = call->priv.conn;
+
+	if (!rchunk_credits_available(&slot->session->credits))
+		return false;
+	if (!list_empty(&call->priv.note.entry))
+		return !slot->nr_stages && conn->nr_queued > 1;
+	return call->flags & RCHUNK_CALL_MORE || (!slot->nr_stages && rchunk_conn_in_batch(conn));
+}
+
 /* Send a slot that has a credit. Its reply can come as soon as the lock is dropped. */
 int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
 			    struct rchunk_chain *chain)
@@ -75,6 +87,7 @@ int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, 
 	struct rchunk_session *session = slot->session;
 	struct rchunk_conn *conn = session->conn;
 	struct rchunk_call *call = slot->call;
+	bool more = call && rchunk_call_has_follower(call, slot);
 	u32 credits;
 
 	if (!rchunk_session_is_open(session))
@@ -96,7 +109,7 @@ int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, 
 	credits = rchunk_credits_ask(session);
 	trace_rchunk_call(conn->id, slot->xid, call ? call->form : 0, len, credits);
 	rchunk_header_set_credits(send->data, credits);
-	slot->ticket = rchunk_send_post(&session->link, send, len, chain, NULL);
+	slot->ticket = rchunk_send_post(&session->link, send, len, chain, NULL, more);
 	return 0;
 }
 
@@ -251,6 +264,7 @@ void rchunk_requester_resume(struct rchunk_session *session)
 		spin_lock_bh(&conn->lock);
 	}
 
+	rchunk_sendq_flush(&session->link);
 	if (rchunk_session_is_open(session) && err != -EAGAIN)
 		rchunk_pool_cancel(session->pool, &requester->waiter);
 	if (!conn->nr_queued)
