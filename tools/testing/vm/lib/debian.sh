@@ -4,6 +4,8 @@
 # Debian's packages as plain files. apt reads the host's sources but keeps its
 # state in the cache, so this needs no root and changes nothing on the host.
 
+readonly DEBIAN_KEYS=/usr/share/keyrings/debian-archive-keyring.gpg
+
 # private_apt get|cache ARGUMENT...
 private_apt()
 {
@@ -37,11 +39,11 @@ apt_configure()
 	fi
 }
 
-# apt_open ARCH: take the private state for the calling subshell, with fresh
-# package lists.
+# apt_open ARCH [STATE]: take the private state for the calling subshell, with
+# fresh package lists.
 apt_open()
 {
-	APT_STATE=$CACHE/apt/$1
+	APT_STATE=$CACHE/apt/${2:-$1}
 	lock "$APT_STATE"
 	apt_configure "$1" >"$APT_STATE.conf"
 	mv "$APT_STATE.conf" "$APT_STATE/apt.conf"
@@ -50,36 +52,76 @@ apt_open()
 	private_apt get update || true
 }
 
-# Print the newest release of series $1 that has both an image and headers.
+# apt_open_suites SUITE...: as apt_open amd64, but for other suites of the mirror
+# from which the host gets Debian. apt checks them against Debian's keys.
+apt_open_suites()
+{
+	local mirror sources=$CACHE/apt/$1-sources
+
+	# shellcheck disable=SC2016 # apt's variable
+	mirror=$(apt_open amd64 >&2 &&
+		 private_apt get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	[[ $mirror ]] || die "apt's sources name no mirror of Debian"
+	mkdir -p "$sources"
+	printf "deb [signed-by=$DEBIAN_KEYS] ${mirror//%/%%} %s main\n" "$@" >"$sources/debian.list"
+	RCHUNK_APT_SOURCES=$sources apt_open amd64 "$1"
+}
+
+# Print the newest release of series $1 that has both headers and modules. These
+# are in the image's package or, in Debian 13's backports, in one of their own.
 newest_release()
 {
-	private_apt cache pkgnames linux- |
+	private_apt cache pkgnames linux- | sed 's/^linux-modules-/linux-image-/' | sort -u |
 		sed -En "s/^linux-(image|headers)-(${1//./\\.}\.[^-]+(-[0-9]+)?-amd64)$/\2/p" |
 		sort -V | uniq -d | tail -n 1
 }
 
-# download_kernel SERIES
+# download_parts RELEASE: the kernel's image, modules and headers.
+download_parts()
+{
+	local parts
+
+	mapfile -t parts < <(private_apt cache depends "linux-headers-$1" |
+			     grep -Eo 'linux-(headers-\S+-common|kbuild-\S+)')
+	private_apt get download "linux-image-$1" "linux-headers-$1" "${parts[@]}"
+}
+
+# download_foreign_parts RELEASE: the same for a kernel of a later Debian, with the
+# compiler and the libraries that its headers depend on.
+download_foreign_parts()
+{
+	mkdir -p toolchain/partial
+	private_apt get install -y --download-only -o Dir::Cache::archives="$PWD/toolchain" \
+		"linux-headers-$1"
+	mv toolchain/linux-{headers,kbuild}-*.deb toolchain/linux-base-*.deb .
+	private_apt get download "linux-binary-unsigned-$1" "linux-modules-$1"
+}
+
+# download_kernel SERIES [DEBIAN]
 download_kernel()
 {
-	local release parts
+	local release
 
-	apt_open amd64
+	if [[ ${2-} ]]; then
+		apt_open_suites "$2" "$2-backports"
+	else
+		apt_open amd64
+	fi
 	release=$(newest_release "$1")
 	[[ $release ]] ||
 		die "apt's sources offer no Debian kernel $1; see RCHUNK_APT_SOURCES" \
 		    "in Documentation/testing.rst"
-	mapfile -t parts < <(private_apt cache depends "linux-headers-$release" |
-			     grep -Eo 'linux-(headers-\S+-common|kbuild-\S+)')
-	private_apt get download "linux-image-$release" "linux-headers-$release" \
-		"${parts[@]}" "linux-source-$1"
+	"download${2:+_foreign}_parts" "$release"
+	private_apt get download "linux-source-$1"
 	echo "$release" >release
 }
 
-# Print the directory that holds the image, headers and source packages of
-# series $1. The first run picks the version, and later runs keep to it.
+# kernel_packages SERIES [DEBIAN]: print the directory that holds the image, headers
+# and source packages of a series, from the host's sources or from the backports to
+# a later Debian. The first run picks the version, and later runs keep to it.
 kernel_packages()
 {
-	cached "debs/linux-$1" "downloading Debian's Linux $1 (280 MB)" download_kernel "$1"
+	cached "debs/linux-$1" "downloading Debian's Linux $1 (some 300 MB)" download_kernel "$@"
 }
 
 # download_with_dependencies ARCH PACKAGE...: into the current directory.

@@ -14,6 +14,9 @@
 # shellcheck source=tools/testing/vm/lib/debian.sh
 . "$VM/lib/debian.sh"
 
+# The series whose checkpatch and kselftest framework every flavour uses.
+readonly TOOLS_SERIES=6.12
+
 load_flavour()
 {
 	[[ -f $VM/flavours/$1.sh ]] ||
@@ -47,7 +50,7 @@ source_parts()
 		tools/testing/selftests/kselftest{,_harness,_module}.h
 	)
 
-	packages=$(kernel_packages "$SERIES")
+	packages=$(kernel_packages "$TOOLS_SERIES")
 	key=$(cat "$packages/release" - <<<"${paths[*]}" | digest)
 	cached "source/$key" "unpacking parts of the kernel's source" \
 		unpack_source "$packages" "${paths[@]}"

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034 # lib/ reads the variables
+#
+# The newest series that rchunk supports, from Debian 13's backports.
+
+SERIES=7.3
+MODULE_FLAGS=()
+BACKPORTS=trixie
+
+# shellcheck source=tools/testing/vm/lib/binary.sh
+. "$VM/lib/binary.sh"
