@@ -111,7 +111,7 @@ enum rchunk_flags {
  *	needs more goes through bounce pages.
  * @max_mrs: most MRs in a connection's pool (1,024)
  * @send_queue_size: work requests, 8 to 8,192 (256, or the device's limit)
- * @request_size: bytes of &rchunk_request.private, up to 4 KiB (none)
+ * @request_size: bytes of &rchunk_request.private, up to 16 KiB (none)
  * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB)
  * @listener_fetch_bytes: the same for all of a listener's connections (256 MiB)
  * @max_conns: connections that a listener holds at once (1,024)

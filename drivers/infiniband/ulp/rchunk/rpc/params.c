@@ -26,7 +26,7 @@ static const struct rchunk_range {
 	RCHUNK_RANGE(max_segments,		16,		1,	RCHUNK_MAX_SEGMENTS),
 	RCHUNK_RANGE(max_mrs,			1024,		1,	U32_MAX),
 	RCHUNK_RANGE(send_queue_size,		256,		8,	8192),
-	RCHUNK_RANGE(request_size,		0,		0,	SZ_4K),
+	RCHUNK_RANGE(request_size,		0,		0,	SZ_16K),
 	RCHUNK_RANGE(fetch_bytes,		SZ_16M,		1,	SZ_1G),
 	RCHUNK_RANGE(listener_fetch_bytes,	SZ_256M,	1,	SZ_1G),
 	RCHUNK_RANGE(max_conns,			1024,		1,	INT_MAX),
