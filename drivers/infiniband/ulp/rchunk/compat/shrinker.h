@@ -7,8 +7,9 @@
 #include <linux/shrinker.h>
 #include <linux/slab.h>
 
-/* This flag came with shrinker_alloc(). */
-#ifndef SHRINKER_ALLOCATED
+#include "shrinker_alloc.probe.h"
+
+#ifndef HAVE_SHRINKER_ALLOC
 
 static inline struct shrinker *shrinker_alloc(unsigned int flags, const char *name)
 {

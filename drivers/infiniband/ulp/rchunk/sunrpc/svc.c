@@ -23,7 +23,26 @@ struct rchunk_svc_listener {
 
 /* nfsd's portlist file reads up to 15 characters. */
 static char rchunk_svc_name[16] = "rdma";
-module_param_string(name, rchunk_svc_name, sizeof(rchunk_svc_name), 0444);
+
+/* portlist takes a line for a transport's name only if it starts with a letter. */
+static int rchunk_svc_name_set(const char *value, const struct kernel_param *param)
+{
+	if (!isalpha(value[0]) || strpbrk(value, " \t\n") ||
+	    strlen(value) >= sizeof(rchunk_svc_name)) {
+		pr_err("name must be one word of 1 to %zu characters that starts with a letter\n",
+		       sizeof(rchunk_svc_name) - 1);
+		return -EINVAL;
+	}
+	strscpy(rchunk_svc_name, value, sizeof(rchunk_svc_name));
+	return 0;
+}
+
+static int rchunk_svc_name_get(char *page, const struct kernel_param *param)
+{
+	return sysfs_emit(page, "%s\n", rchunk_svc_name);
+}
+
+module_param_call(name, rchunk_svc_name_set, rchunk_svc_name_get, NULL, 0444);
 MODULE_PARM_DESC(name, "The transport's name in nfsd's list of ports (default: rdma)");
 
 static struct svc_xprt_class rchunk_svc_class;
@@ -105,7 +124,7 @@ static struct svc_xprt *rchunk_svc_listen(struct svc_serv *serv, struct net *net
 		.net		 = net,
 		.reverse_credits = RCHUNK_SVC_CALLBACKS,
 		.max_payload	 = svc_serv_maxpages(serv) * PAGE_SIZE,
-		.request_size	 = sizeof(struct rchunk_svc_rpc),
+		.request_size	 = rchunk_svc_rpc_size(serv),
 		.max_conns	 = RCHUNK_SVC_MAX_CONNS,
 	};
 	struct rchunk_listener *listener;
@@ -115,7 +134,7 @@ static struct svc_xprt *rchunk_svc_listen(struct svc_serv *serv, struct net *net
 		return ERR_PTR(-ENOMEM);
 	svc_xprt_init(net, &rchunk_svc_class, &port->xprt, serv);
 	set_bit(XPT_LISTENER, &port->xprt.xpt_flags);
-	strscpy(port->xprt.xpt_remotebuf, "listener");
+	strscpy(port->xprt.xpt_remotebuf, "listener", sizeof(port->xprt.xpt_remotebuf));
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->accepted);
 
@@ -203,6 +222,7 @@ static const struct svc_xprt_ops rchunk_svc_ops = {
 	.xpo_kill_temp_xprt	= rchunk_svc_kill,
 	.xpo_detach		= rchunk_svc_detach,
 	.xpo_free		= rchunk_svc_free,
+	RCHUNK_SVC_COMPAT_OPS
 };
 
 static struct svc_xprt_class rchunk_svc_class = {
@@ -217,11 +237,6 @@ static int __init rchunk_svc_init(void)
 {
 	int err;
 
-	/* portlist takes a line for a transport's name only if it starts with a letter. */
-	if (!isalpha(rchunk_svc_name[0]) || strpbrk(rchunk_svc_name, " \t\n")) {
-		pr_err("name must be one word that starts with a letter\n");
-		return -EINVAL;
-	}
 	err = xprt_register_transport(&rchunk_svc_callback_class);
 	if (err)
 		return err;

@@ -7,6 +7,8 @@
 #include <linux/sunrpc/xprt.h>
 #include <rdma/rchunk.h>
 
+#include "compat/svc.h"
+
 /* nfsd derives its callback transport from this. It is not rpcrdma's, so that both can load. */
 #define RCHUNK_SVC_IDENT	0x7263
 #define RCHUNK_SVC_CALLBACKS	8
@@ -45,8 +47,14 @@ struct rchunk_svc_rpc {
 
 	/* References to the call's pages, and later to the reply's. */
 	unsigned int nr_pages;
-	struct page *pages[RPCSVC_MAXPAGES + 1];
+	struct page *pages[];
 };
+
+static inline size_t rchunk_svc_rpc_size(const struct svc_serv *serv)
+{
+	return sizeof(struct rchunk_svc_rpc) +
+	       (svc_serv_maxpages(serv) + 1) * sizeof(struct page *);
+}
 
 static inline struct rchunk_svc_conn *rchunk_svc_conn_of(struct svc_xprt *xprt)
 {

@@ -35,6 +35,22 @@ static struct rchunk_svc_backchannel *rchunk_svc_backchannel_of(struct rpc_xprt 
 	return container_of(xprt, struct rchunk_svc_backchannel, xprt);
 }
 
+static int rchunk_svc_callback_alloc(struct rpc_task *task)
+{
+	struct rpc_rqst *rqst = task->tk_rqstp;
+
+	rqst->rq_buffer = kmalloc(rqst->rq_callsize + rqst->rq_rcvsize, rpc_task_gfp_mask());
+	if (!rqst->rq_buffer)
+		return -ENOMEM;
+	rqst->rq_rbuffer = rqst->rq_buffer + rqst->rq_callsize;
+	return 0;
+}
+
+static void rchunk_svc_callback_free(struct rpc_task *task)
+{
+	kfree(task->tk_rqstp->rq_buffer);
+}
+
 /* The task of a call that fails is woken by its timeout, or when the connection closes. */
 static void rchunk_svc_callback_done(struct rchunk_call *call, int status)
 {
@@ -98,8 +114,8 @@ static const struct rpc_xprt_ops rchunk_svc_backchannel_ops = {
 	.release_xprt		= xprt_release_xprt,
 	.alloc_slot		= xprt_alloc_slot,
 	.free_slot		= xprt_free_slot,
-	.buf_alloc		= rpc_malloc,
-	.buf_free		= rpc_free,
+	.buf_alloc		= rchunk_svc_callback_alloc,
+	.buf_free		= rchunk_svc_callback_free,
 	.send_request		= rchunk_svc_callback_send,
 	.wait_for_reply_request	= xprt_wait_for_reply_request_def,
 	.close			= xprt_disconnect_done,

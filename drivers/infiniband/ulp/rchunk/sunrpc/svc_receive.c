@@ -7,7 +7,7 @@
 
 #include "svc.h"
 
-/* Each can hold a megabyte. */
+/* Each can hold nfsd's largest payload, of a megabyte or more. */
 #define RCHUNK_SVC_MAX_PULLS	16
 
 static bool rchunk_svc_may_pull(struct rchunk_svc_conn *client)
@@ -149,7 +149,6 @@ static void rchunk_svc_pulled(struct rchunk_request *request, int status)
 	rchunk_svc_queue(rpc, true);
 }
 
-/* svc_recv() replaces the pages that are taken, and waits for memory if it must. */
 static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
 {
 	struct rchunk_request *request = rpc->request;
@@ -157,10 +156,7 @@ static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
 	unsigned int i;
 
 	rpc->nr_pages = DIV_ROUND_UP(rpc->len - rpc->head_len, PAGE_SIZE);
-	for (i = 0; i < rpc->nr_pages; i++) {
-		rpc->pages[i] = rqstp->rq_pages[i];
-		rqstp->rq_pages[i] = NULL;
-	}
+	rchunk_svc_take_pages(rqstp, rpc->pages, rpc->nr_pages);
 
 	/* Chunks cut a Long Call into pieces, which no one sink can describe. It is copied. */
 	if (!request->data && request->nr_reads > 1)
@@ -197,8 +193,7 @@ int rchunk_svc_receive(struct svc_rqst *rqstp)
 	bool whole;
 	int err;
 
-	rqstp->rq_respages = rqstp->rq_pages;
-	rqstp->rq_next_page = rqstp->rq_pages;
+	rchunk_svc_reset_pages(rqstp);
 	rpc = rchunk_svc_dequeue(rchunk_svc_conn_of(xprt), &whole);
 	svc_xprt_received(xprt);
 	if (!rpc)
@@ -214,8 +209,7 @@ int rchunk_svc_receive(struct svc_rqst *rqstp)
 	rqstp->rq_xprt_ctxt = rpc;
 	rqstp->rq_prot = IPPROTO_MAX;
 	svc_xprt_copy_addrs(rqstp, xprt);
-	/* Clients bind no reserved port for RDMA, so "secure" exports would refuse them all. */
-	set_bit(RQ_SECURE, &rqstp->rq_flags);
+	rchunk_svc_mark_secure(rqstp);
 	assign_bit(RQ_LOCAL, &rqstp->rq_flags, test_bit(XPT_LOCAL, &xprt->xpt_flags));
 	return rpc->len;
 }

@@ -176,7 +176,7 @@ static const struct rpc_xprt_ops rchunk_xprt_ops = {
 	.rpcbind		= rpcb_getport_async,
 	.set_port		= rchunk_xprt_set_port,
 	.connect		= rchunk_xprt_connect,
-	.buf_alloc		= rpc_malloc,
+	.buf_alloc		= rchunk_xprt_buffer_alloc,
 	.buf_free		= rchunk_xprt_free_buffers,
 	.prepare_request	= rchunk_xprt_prepare,
 	.send_request		= rchunk_xprt_send,
@@ -241,8 +241,15 @@ static struct xprt_class rchunk_xprt_class = {
 
 static int __init rchunk_xprt_init(void)
 {
-	int err = xprt_register_transport(&rchunk_xprt_class);
+	int err = rchunk_xprt_buffers_init();
 
+	if (err)
+		return err;
+	err = xprt_register_transport(&rchunk_xprt_class);
+	if (!err)
+		return 0;
+
+	rchunk_xprt_buffers_exit();
 	if (err != -EEXIST)
 		return err;
 	pr_err("rpcrdma is loaded: unmount its file systems and run \"rmmod rpcrdma\" first\n");
@@ -253,6 +260,7 @@ static int __init rchunk_xprt_init(void)
 static void __exit rchunk_xprt_exit(void)
 {
 	xprt_unregister_transport(&rchunk_xprt_class);
+	rchunk_xprt_buffers_exit();
 }
 
 module_init(rchunk_xprt_init);

@@ -40,6 +40,12 @@ static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 	return container_of(xprt, struct rchunk_xprt, xprt);
 }
 
+/* xprt_buffer.c */
+int rchunk_xprt_buffer_alloc(struct rpc_task *task);
+void rchunk_xprt_buffer_free(struct rpc_rqst *rqst);
+int rchunk_xprt_buffers_init(void);
+void rchunk_xprt_buffers_exit(void);
+
 /* xprt_call.c */
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt);
 int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);

@@ -57,7 +57,7 @@ static void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
 void rchunk_xprt_free_buffers(struct rpc_task *task)
 {
 	rchunk_xprt_retire(rchunk_xprt_slot_of(task->tk_rqstp));
-	rpc_free(task);
+	rchunk_xprt_buffer_free(task->tk_rqstp);
 }
 
 /* A task that wakes without its reply goes on to encode the call again, or to end. */

@@ -4,6 +4,7 @@
 #include <linux/sunrpc/bc_xprt.h>
 #include <linux/sunrpc/rpc_rdma.h>
 
+#include "compat/backchannel.h"
 #include "xprt.h"
 
 struct rchunk_xprt_callback {
@@ -54,7 +55,7 @@ static void rchunk_xprt_callback_put(struct rchunk_xprt_callback *callback)
 	kfree(callback);
 }
 
-/* NFS never clears bc_serv, but it stops callbacks before it frees the service. */
+/* Not every kernel clears bc_serv, but NFS stops callbacks before it frees the service. */
 static bool rchunk_xprt_callback_queue(struct rpc_rqst *rqst)
 {
 	struct rpc_xprt *xprt = rqst->rq_xprt;
@@ -64,10 +65,8 @@ static bool rchunk_xprt_callback_queue(struct rpc_rqst *rqst)
 	spin_lock(&xprt->bc_pa_lock);
 	serv = READ_ONCE(xprt->bc_serv);
 	queued = serv && rchunk_xprt_of(xprt)->serves_callbacks && xprt_get(xprt);
-	if (queued) {
-		lwq_enqueue(&rqst->rq_bc_list, &serv->sv_cb_list);
-		svc_pool_wake_idle_thread(serv->sv_pools);
-	}
+	if (queued)
+		rchunk_callback_enqueue(serv, rqst);
 	spin_unlock(&xprt->bc_pa_lock);
 	return queued;
 }

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/sizes.h>
 
+#include "compat/kunit.h"
 #include "wire/header.h"
 
 #define SEQUENCE(...)	__VA_ARGS__

@@ -4,6 +4,7 @@
 #include <kunit/test.h>
 #include <linux/sizes.h>
 
+#include "compat/kunit.h"
 #include "wire/private_data.h"
 
 #define SEQUENCE(...)	__VA_ARGS__

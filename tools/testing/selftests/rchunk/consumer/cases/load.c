@@ -6,8 +6,8 @@
  */
 #include <linux/prandom.h>
 #include <linux/sizes.h>
-#include <linux/workqueue.h>
 
+#include "compat/workqueue.h"
 #include "exchange.h"
 #include "options.h"
 #include "test.h"
@@ -176,7 +176,7 @@ static void start_threads(struct load *load)
 		worker->depth = load->depth / threads;
 		worker->exchanges = load->exchanges + i * worker->depth;
 		test_on_stop(stop_worker, worker);
-		queue_work(system_unbound_wq, &worker->work);
+		queue_work(system_dfl_wq, &worker->work);
 	}
 }
 

@@ -3,8 +3,8 @@
  * The cases of pair/lost.sh, whose other end is another machine. Those named
  * "lost" mostly pause, for the shell to cut the cable.
  */
-#include <linux/workqueue.h>
 
+#include "compat/workqueue.h"
 #include "exchange.h"
 #include "options.h"
 #include "test.h"
@@ -97,7 +97,7 @@ static void lost_busy(void)
 		callers[i].exchange = exchange_create(fixture, &shape);
 		INIT_WORK(&callers[i].work, keep_calling);
 		test_on_stop(stop_calling, &callers[i]);
-		queue_work(system_unbound_wq, &callers[i].work);
+		queue_work(system_dfl_wq, &callers[i].work);
 	}
 	for (i = 0; i < BUSY_CALLS; i++)
 		require(await(READ_ONCE(callers[i].successes)));

@@ -2,8 +2,8 @@
 /*
  * A listener that stops gracefully, or that goes on while the shell changes the network.
  */
-#include <linux/workqueue.h>
 
+#include "compat/workqueue.h"
 #include "exchange.h"
 #include "options.h"
 #include "test.h"
@@ -51,7 +51,7 @@ static void drain(void)
 
 	drainer->service = service;
 	INIT_WORK(&drainer->work, drain_work);
-	queue_work(system_unbound_wq, &drainer->work);
+	queue_work(system_dfl_wq, &drainer->work);
 	service_release(service);
 	flush_work(&drainer->work);
 	expect_eq(drainer->result, 0);

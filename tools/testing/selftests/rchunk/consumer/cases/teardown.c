@@ -2,8 +2,8 @@
 /*
  * A connection ends, as "end" says, with its calls at known stages.
  */
-#include <linux/workqueue.h>
 
+#include "compat/workqueue.h"
 #include "exchange.h"
 #include "options.h"
 #include "test.h"
@@ -124,7 +124,7 @@ static void stop_with_handlers(void)
 
 	stopper->service = service;
 	INIT_WORK(&stopper->work, stop_server);
-	queue_work(system_unbound_wq, &stopper->work);
+	queue_work(system_dfl_wq, &stopper->work);
 	for (i = 0; i < SENT; i++)
 		expect_eq(exchange_wait(exchanges[i]), -ECONNRESET);
 	fixture_close(fixture);

@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Does the kernel allocate shrinkers? */
+
+#include <linux/shrinker.h>
+
+static_assert(sizeof(&shrinker_alloc));

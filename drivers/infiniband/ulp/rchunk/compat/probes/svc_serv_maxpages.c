@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Does the number of pages in an RPC depend on its service? */
+
+#include <linux/sunrpc/svc.h>
+
+static_assert(sizeof(&svc_serv_maxpages));
