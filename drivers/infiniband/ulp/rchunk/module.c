@@ -6,6 +6,7 @@
 #include "conn/connector.h"
 #include "mr/reclaim.h"
 #include "sysfs.h"
+#include "version.h"
 #include "workqueues.h"
 
 #define CREATE_TRACE_POINTS
@@ -85,3 +86,4 @@ module_exit(rchunk_exit);
 
 MODULE_DESCRIPTION("Pooled fast registration and RPC-over-RDMA for kernel modules");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(RCHUNK_RELEASE);

@@ -11,6 +11,7 @@
 #include <linux/sunrpc/addr.h>
 
 #include "svc.h"
+#include "version.h"
 
 #define RCHUNK_SVC_MAX_CONNS	16384
 
@@ -264,3 +265,4 @@ module_exit(rchunk_svc_exit);
 
 MODULE_DESCRIPTION("NFS server transport over rchunk");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(RCHUNK_RELEASE);

@@ -11,6 +11,7 @@
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 
+#include "version.h"
 #include "xprt.h"
 
 #define RCHUNK_XPRT_MIN_BACKOFF		(HZ / 4)
@@ -268,3 +269,4 @@ module_exit(rchunk_xprt_exit);
 
 MODULE_DESCRIPTION("NFS client transport over rchunk");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(RCHUNK_RELEASE);
