@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* All that sysfs says of rchunk and of the RDMA devices, at one moment. */
+
+#include <ctype.h>
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "snapshot.h"
+#include "sysfs.h"
+#include "util.h"
+
+static double monotonic_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* "4: ACTIVE" becomes "active". A driver may refuse any of these files. */
+static void read_port_word(struct object *port, const char *name, const char *dir, const char *file)
+{
+	char text[SYSFS_VALUE_MAX], *word;
+
+	sysfs_read(dir, file, text);
+	word = text + strspn(text, "0123456789: ");
+	for (char *at = word; *at; at++)
+		*at = tolower((unsigned char)*at);
+	object_set(port, name, word);
+}
+
+static void read_port(struct list *ports, const char *device, const char *parent,
+		      const char *number)
+{
+	char *dir = format("%s/%s", parent, number), netdev[SYSFS_VALUE_MAX];
+	struct object port = { 0 };
+
+	object_set(&port, "device", device);
+	object_set(&port, "port", number);
+	read_port_word(&port, "state", dir, "state");
+	read_port_word(&port, "physical_state", dir, "phys_state");
+	read_port_word(&port, "link_layer", dir, "link_layer");
+	sysfs_read(dir, "gid_attrs/ndevs/0", netdev);
+	object_set(&port, "netdev", netdev);
+
+	port.inode = sysfs_inode(dir, ".");
+	if (port.inode)
+		list_add(ports, &port);
+	else
+		object_free(&port);
+	free(dir);
+}
+
+static void read_ports(struct list *ports, const char *sysfs)
+{
+	char *class = format("%s/class/infiniband", sysfs);
+	char **devices = sysfs_names(class, DT_UNKNOWN);
+
+	for (char **device = devices; *device; device++) {
+		char *parent = format("%s/%s/ports", class, *device);
+		char **numbers = sysfs_names(parent, DT_DIR);
+
+		for (char **number = numbers; *number; number++)
+			read_port(ports, *device, parent, *number);
+		sysfs_names_free(numbers);
+		free(parent);
+	}
+	sysfs_names_free(devices);
+	free(class);
+}
+
+/* Where the objects of a list are, under kernel/rchunk. */
+static const struct source {
+	enum list_id list;
+	const char *parent;	/* has a directory for each */
+	const char *child;	/* the object, within that directory */
+	const char *key;	/* the value that takes the directory's name */
+	const char *unset;	/* a value that only the list's other source has */
+	const char *last_made;
+} sources[] = {
+	{ LISTENERS,	"listeners",	"",	"id",		NULL,		"state" },
+	{ CONNECTIONS,	"connections",	"",	"id",		NULL,		"state" },
+	{ POOLS,	"pools",	"",	"id",		"connection",	"mrs" },
+	{ POOLS,	"connections",	"pool",	"connection",	"id",		"mrs" },
+	{ FAILURES,	"failures",	"",	"operation",	NULL,		"count" },
+};
+
+static void read_source(struct list *list, const char *sysfs, const struct source *source)
+{
+	char *parent = format("%s/kernel/rchunk/%s", sysfs, source->parent);
+	char **names = sysfs_names(parent, DT_DIR);
+
+	for (char **name = names; *name; name++) {
+		char *dir = format("%s/%s/%s", parent, *name, source->child);
+		struct object object = { 0 };
+
+		object_set(&object, source->key, *name);
+		if (source->unset)
+			object_set(&object, source->unset, "");
+		if (sysfs_read_object(&object, dir, source->last_made))
+			list_add(list, &object);
+		else
+			object_free(&object);
+		free(dir);
+	}
+	sysfs_names_free(names);
+	free(parent);
+}
+
+void snapshot_take(struct snapshot *snapshot, const char *sysfs)
+{
+	*snapshot = (struct snapshot){
+		.clock = monotonic_seconds(),
+		.loaded = sysfs_inode(sysfs, "kernel/rchunk"),
+		.rpcrdma_loaded = sysfs_inode(sysfs, "module/rpcrdma"),
+	};
+	clock_gettime(CLOCK_REALTIME, &snapshot->time);
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		read_source(&snapshot->lists[sources[i].list], sysfs, &sources[i]);
+	read_ports(&snapshot->lists[PORTS], sysfs);
+}
+
+/* Give it rates. It then refers to @before. */
+void snapshot_match(struct snapshot *snapshot, const struct snapshot *before)
+{
+	snapshot->interval = snapshot->clock - before->clock;
+	for (int id = 0; id < NR_LISTS; id++)
+		list_match(&snapshot->lists[id], &before->lists[id]);
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (int id = 0; id < NR_LISTS; id++)
+		list_free(&snapshot->lists[id]);
+}
