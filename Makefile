@@ -1,21 +1,37 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+OUT ?= dist
+prefix ?= /usr/local
 
+packaging := tools/packaging
 kbuild := $(MAKE) -C $(KDIR) M=$(CURDIR)
+
+# A vendor's RDMA headers must come before the kernel's, as only these flags do.
+ifneq ($(RDMA_INCLUDE),)
+kbuild += NOSTDINC_FLAGS="-nostdinc -I$(RDMA_INCLUDE) -I$(RDMA_INCLUDE)/uapi"
+kbuild += KBUILD_EXTRA_SYMBOLS=$(RDMA_SYMVERS)
+endif
+
 vm := tools/testing/vm
 kernel := $(if $(KERNEL),--kernel $(KERNEL))
 subset := $(kernel) $(if $(PROVIDER),--provider $(PROVIDER)) $(TEST)
 
 define help
 make [KDIR=dir]       build the modules (default: for the running kernel)
-make modules_install  install them and run depmod
+make modules_install  install them, with the headers that a consumer needs
 make clean            remove what make built
+make tools            build rchunkstat
+make tools_install    install it and rchunk-nfs (prefix=/usr/local)
+make html             the manual, in Documentation/output/
+make dist             write the source tarball into OUT=dist
+make deb              write the Debian packages there
 
 These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
 make test-all         also KUnit and selftests on a debug and an i386 kernel
+make test-install     install, upgrade and remove it in a clean Debian root
 make soak             every test on the debug kernel, then a million calls under faults
 make fuzz             fuzz the wire code for half an hour
 make coverage         the share of the module's lines that the tests run
@@ -26,19 +42,36 @@ make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
 To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386
 endef
 
-.PHONY: modules modules_install clean demo test test-all soak fuzz coverage bench shell lint help
+.PHONY: modules modules_install clean tools tools_install html dist deb
+.PHONY: demo test test-all test-install soak fuzz coverage bench shell lint help
 
-modules clean: | $(KDIR)/include
+modules:
+	@$(packaging)/check-kernel $(KDIR)
+	@$(packaging)/check-stack $(KDIR) RDMA_STACK=$(RDMA_STACK) \
+		RDMA_INCLUDE=$(RDMA_INCLUDE) RDMA_SYMVERS=$(RDMA_SYMVERS)
 	+$(kbuild) $@
 
-# Kbuild runs depmod only if it finds a System.map, which header packages lack.
-modules_install: | $(KDIR)/include
-	+$(kbuild) DEPMOD=true $@
-	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(INSTALL_MOD_PATH)/" \
-		"$$(cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)"
+modules_install:
+	@$(packaging)/check-kernel $(KDIR)
+	+$(kbuild) DEPMOD=true INSTALL_MOD_DIR=updates/rchunk $@
+	$(packaging)/finish-install $(KDIR) $(INSTALL_MOD_PATH)
 
-$(KDIR)/include:
-	$(error No kernel headers in $(KDIR): install them, or set KDIR)
+clean:
+	+$(kbuild) $@
+
+tools:
+	$(MAKE) -C tools/rchunkstat
+
+tools_install:
+	$(MAKE) -C tools/rchunkstat prefix=$(prefix) install
+	install -D -t $(DESTDIR)$(prefix)/sbin tools/rchunk-nfs
+	install -D -m 644 -t $(DESTDIR)$(prefix)/share/man/man8 tools/rchunk-nfs.8
+
+html:
+	@tools/manual
+
+dist deb:
+	@$(packaging)/$@ $(OUT)
 
 demo:
 	@$(vm)/run $(kernel) -- /src/Documentation/example/demo.sh
@@ -49,9 +82,13 @@ test:
 test-all:
 	@$(vm)/test --all $(subset)
 
+test-install:
+	@tools/testing/install/run $(TEST)
+
 soak:
 	@RCHUNK_TIMEOUT=$${RCHUNK_TIMEOUT:-14400} $(vm)/test --kernel debug $(subset)
 	@tools/testing/soak/run
+	@tools/testing/install/run
 
 fuzz:
 	@tools/testing/fuzz/run --seconds 1800
