@@ -7,6 +7,8 @@
 RCHUNK_LINK=eth0
 # shellcheck source=tools/testing/selftests/rchunk/lib.sh
 . /kselftest/rchunk/lib.sh
+# shellcheck source=tools/testing/pair/loss.bash
+. /src/tools/testing/pair/loss.bash
 
 # shellcheck disable=SC2034 # for the scripts
 readonly PEER_ADDR=192.0.2.2
@@ -62,14 +64,6 @@ obey()
 		eval "$REPLY" || failed=1
 		echo "${failed:-0}" >>/out/answers
 	done
-}
-
-# lose PERCENT: of the packets that this guest sends. The qdisc is there from the start
-# and stays: a packet is refused while one is swapped, and that makes rxe fail the QP
-# for good, even the CM's.
-lose()
-{
-	tc qdisc replace dev eth0 root handle 1: netem limit 100000 loss "$1%"
 }
 
 on_both()

@@ -4,9 +4,8 @@
 # One guest mounts another's files, with rchunk at one end or both and Linux's
 # rpcrdma at the other. nfs/client lists the tests.
 #
-# RCHUNK_NFS=full runs every NFS version in every pair, adds the long workloads
-# and the faults and, on the stock kernel, Kerberos. RCHUNK_NFS_CPUS is the number of
-# CPUs in each guest (1).
+# RCHUNK_NFS=full runs every NFS version in every pair, and adds the long workloads,
+# the faults and Kerberos. RCHUNK_NFS_CPUS is the number of CPUs in each guest (1).
 
 # shellcheck source=tools/testing/vm/lib/host.sh
 . "$(dirname "$0")/../vm/lib/host.sh"
@@ -38,7 +37,7 @@ take_file()
 	done
 }
 
-# pack_programs PACKAGES FILE...
+# pack_programs PACKAGES FILE...: a FILE with a slash is a pattern for a directory.
 pack_programs()
 {
 	local each
@@ -47,7 +46,11 @@ pack_programs()
 		dpkg-deb -x "$each" all
 	done
 	for each in "${@:2}"; do
-		take_file "$each"
+		if [[ $each == */* ]]; then
+			(cd all && find usr -path "$each" -prune -exec cp -r --parents -t .. {} +)
+		else
+			take_file "$each"
+		fi
 	done
 	tar -cf programs.tar usr
 	rm -r all usr
@@ -82,7 +85,8 @@ bring_kerberos()
 
 	bring_programs krb5-admin-server krb5kdc kdb5_util kadmin.local db2.so \
 		libverto-libev.so.1
-	load_flavour stock
+	[[ $RCHUNK_KERNEL != debug ]] || return 0
+	load_flavour "$RCHUNK_KERNEL"
 	packages=$(kernel_packages "$SERIES")
 	packed=$(cached "nfs/modules-$(<"$packages/release")" "unpacking the Kerberos modules" \
 		 pack_modules "$packages" rpcsec_gss_krb5 cts)
@@ -90,6 +94,7 @@ bring_kerberos()
 }
 
 [[ ${RCHUNK_NFS-} =~ ^(full)?$ ]] || die "RCHUNK_NFS must be empty or 'full'"
+export RCHUNK_KERNEL=${RCHUNK_KERNEL:-stock}
 need gcc stdio.h readelf
 mkdir -p "$CACHE/runs"
 out=$(mktemp -d "$CACHE/runs/nfs-XXXXXX")
@@ -100,7 +105,8 @@ built=$(cached "nfs/workload-$(digest <"$TOP/$PARTS/workload.c")" "building the 
 cp "$built/workload" "$out"
 if [[ ${RCHUNK_NFS-} ]]; then
 	bring_programs fio fio
-	[[ ${RCHUNK_KERNEL:-stock} != stock ]] || bring_kerberos
+	bring_programs python3 python3 'usr/lib/python3.*'
+	bring_kerberos
 fi
 
 "$VM/run" --no-build --cpus "${RCHUNK_NFS_CPUS:-1}" --memory 1024 --out "$out" \

@@ -3,15 +3,18 @@
 #
 # A mount through lost connections, calls that are given up, and a shortage of memory.
 
+# shellcheck source=tools/testing/pair/loss.bash
+. /src/tools/testing/pair/loss.bash
+
 cut_cable()
 {
 	orphaned=1
-	modprobe sch_netem && tc qdisc add dev "$LINK" root netem loss 100%
+	lose 100
 }
 
 mend_cable()
 {
-	tc qdisc delete dev "$LINK" root
+	lose 0
 }
 
 # Write and read round after round, and count them in /tmp/rounds, until /tmp/stop appears.

@@ -5,6 +5,15 @@
 
 readonly REALM=RCHUNK.TEST SERVER_NAME=peer.rchunk.test CLIENT_NAME=main.rchunk.test
 
+load_kerberos()
+{
+	if [[ $RCHUNK_KERNEL == debug ]]; then
+		modprobe rpcsec_gss_krb5
+	else
+		modprobe auth_rpcgss && insmod /out/cts.ko* && insmod /out/rpcsec_gss_krb5.ko*
+	fi
+}
+
 join_realm()
 {
 	printf '%s\n' '127.0.0.1 localhost' "$SERVER $SERVER_NAME peer" \
@@ -22,8 +31,7 @@ join_realm()
 	EOF
 	printf '%s\n' '[General]' "Domain = ${REALM,,}" '[Mapping]' 'Nobody-Group = nogroup' \
 		>/etc/idmapd.conf
-	modprobe auth_rpcgss && insmod /out/cts.ko* && insmod /out/rpcsec_gss_krb5.ko* &&
-		mkdir -p /run/rpc_pipefs && mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
+	load_kerberos && mkdir -p /run/rpc_pipefs && mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
 }
 
 # add_principal NAME KEYTAB

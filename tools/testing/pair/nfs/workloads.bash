@@ -112,3 +112,23 @@ test_counters()
 	fi
 	[[ $server != ours ]] || remote "expect_totals 'replies=>0'; expect_sound"
 }
+
+# expect_report PATTERN COMMAND...: it succeeds, and a line of its output matches.
+expect_report()
+{
+	local report
+
+	report=$("${@:2}" 2>&1) && grep -Eq "$1" <<<"$report" ||
+		fail "${*:2} printed:"$'\n# '"${report//$'\n'/$'\n# '}"
+}
+
+test_readers()
+{
+	unpack python3 && both_ways direct || return
+	statistic xprt: 13
+	expect_report "Write segments: $sum$" mountstats --xprt /mnt
+	expect_report 'Flags:.*proto=rdma' nfsstat -m
+	statistic READ: 1
+	expect_report "^\s+$sum ops" mountstats --rpc /mnt
+	expect_report '^write: +ops/s' nfsiostat /mnt
+}
