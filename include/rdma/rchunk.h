@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * rchunk: RPC-over-RDMA version 1 (RFC 8166) for kernel modules.
+/* rchunk: RPC-over-RDMA version 1 (RFC 8166) for kernel modules. */
+
+/**
+ * DOC: Rules
  *
  * An accepted call, pull or reply completes exactly once, and only when
  * neither the adapter nor the peer can touch its memory. The one exception is on
@@ -17,6 +19,10 @@
  *
  * When several callbacks are due in process context, the inline messages that they
  * send are posted together, as with %RCHUNK_CALL_MORE.
+ *
+ * Source written against these headers keeps working, but must be compiled for each
+ * version. Structs gain fields and enums gain values, so zero each struct or use
+ * designated initialisers, and use the names of enums' values.
  */
 #ifndef _RDMA_RCHUNK_H
 #define _RDMA_RCHUNK_H
@@ -36,7 +42,11 @@ struct rchunk_server;
 #define RCHUNK_MAX_CHUNKS	8	/* payloads in a message */
 #define RCHUNK_MAX_PARTS	20	/* parts in a message, payloads included */
 
-/* Connections */
+/**
+ * DOC: Connections
+ *
+ * A &struct rchunk_conn is the handle at either end. It outlives a reconnect.
+ */
 
 /**
  * enum rchunk_event - news of a connection
@@ -77,7 +87,7 @@ struct rchunk_ops {
 };
 
 /**
- * enum rchunk_flags - options of a connection
+ * enum rchunk_conn_flags - options of a connection
  * @RCHUNK_ATOMIC_CALLBACKS: request and completion callbacks may run in softirq
  * @RCHUNK_NO_REMOTE_INVALIDATE: neither offer nor use Send With Invalidate
  * @RCHUNK_MIXED_CHUNKS: keep payloads in chunks of their own beside a Long Call
@@ -85,7 +95,7 @@ struct rchunk_ops {
  * @RCHUNK_RECONNECT: for rchunk_connect(): once that has succeeded, connect again
  *	after any loss, until rchunk_disconnect() or rchunk_close()
  */
-enum rchunk_flags {
+enum rchunk_conn_flags {
 	RCHUNK_ATOMIC_CALLBACKS		= 1 << 0,
 	RCHUNK_NO_REMOTE_INVALIDATE	= 1 << 1,
 	RCHUNK_MIXED_CHUNKS		= 1 << 2,
@@ -99,7 +109,7 @@ enum rchunk_flags {
  * @net: network namespace, held until the connection has closed or the listener
  *	has stopped (the initial one)
  * @source: local address to connect from (chosen by route)
- * @flags: &enum rchunk_flags
+ * @flags: &enum rchunk_conn_flags
  * @tos: IP type of service (the system's)
  * @inline_size: inline threshold to offer: whole KiB, 1 to 64 (8 KiB)
  * @credits: most calls in flight, up to 1,024 (128)
@@ -132,6 +142,9 @@ enum rchunk_flags {
  *	failure, and a random share of up to half is taken off.
  * @reconnect_max_ms: the longest that it gets (5 s)
  * @max_sends: times that a %RCHUNK_CALL_REPEATABLE call is sent, up to 1,000 (5)
+ *
+ * Times go up to 24 hours and budgets to 1 GiB. Each end ignores the numbers that
+ * concern only the other, so both may use one struct.
  */
 struct rchunk_params {
 	const struct rchunk_ops *ops;
@@ -169,8 +182,9 @@ struct rchunk_params {
  *
  * Context: Process; sleeps.
  * Return: a connection for rchunk_close(), or ERR_PTR() of -ENODEV (no RDMA
- * device leads there), -ECONNREFUSED, -EHOSTUNREACH, -ETIMEDOUT, -EINTR (a
- * fatal signal), -EINVAL or -EAFNOSUPPORT (the arguments), or a local error.
+ * device leads there), -EOPNOTSUPP (it lacks fast registration), -ECONNREFUSED,
+ * -EHOSTUNREACH, -ETIMEDOUT, -ECONNRESET (lost during setup), -EINTR (a fatal
+ * signal), -EINVAL or -EAFNOSUPPORT (the arguments), or a local error.
  */
 struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params);
 
@@ -332,6 +346,8 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_PROBES: probes sent
  * @RCHUNK_RECONNECTS: times that the connection was made again
  * @RCHUNK_FAILED_ATTEMPTS: attempts at that which failed
+ * @RCHUNK_BYTES_SENT: bytes of calls and replies sent, payloads included
+ * @RCHUNK_BYTES_RECEIVED: the same for those received
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {
@@ -373,6 +389,8 @@ enum rchunk_counter {
 	RCHUNK_PROBES,
 	RCHUNK_RECONNECTS,
 	RCHUNK_FAILED_ATTEMPTS,
+	RCHUNK_BYTES_SENT,
+	RCHUNK_BYTES_RECEIVED,
 	RCHUNK_NR_COUNTERS
 };
 
@@ -389,7 +407,8 @@ u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter);
 /**
  * rchunk_listen() - accept connections
  * @addr: IPv4 or IPv6 address, or a wildcard; port 0 picks a free one
- * @params: copied; they apply to each connection
+ * @params: copied; they apply to each connection. They need &rchunk_ops.request,
+ *	and may have no source and no %RCHUNK_RECONNECT.
  *
  * Context: Process; sleeps.
  * Return: a listener, or ERR_PTR() of -ENODEV (no RDMA device has the address),
@@ -429,7 +448,12 @@ void rchunk_unlisten(struct rchunk_listener *listener);
 void rchunk_listener_address(const struct rchunk_listener *listener,
 			     struct sockaddr_storage *addr);
 
-/* Calls */
+/**
+ * DOC: Calls
+ *
+ * A call is the consumer's own struct. Its message has up to %RCHUNK_MAX_PARTS (20)
+ * parts, of which up to %RCHUNK_MAX_CHUNKS (8) are payloads.
+ */
 
 /**
  * enum rchunk_part_flags - what a part of a message is
@@ -610,7 +634,7 @@ __be32 rchunk_conn_next_xid(struct rchunk_conn *conn);
  * is in use), -EEXIST (its XID is), -EAGAIN (%RCHUNK_CALL_NOWAIT), -EPERM (reverse
  * calls are not enabled), -ENOMEM, or -EIO (mapping or registration failed).
  */
-int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
+int __must_check rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 
 /**
  * rchunk_call_sync() - make a call and wait for it to end
@@ -619,7 +643,7 @@ int rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t
  *
  * A fatal signal cancels the call, as rchunk_call_cancel() does.
  *
- * Context: Process; sleeps.
+ * Context: Process; sleeps. Not from a callback of @conn.
  * Return: 0, or an error of rchunk_call_submit() or &rchunk_call.done.
  */
 int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
@@ -648,7 +672,12 @@ void rchunk_call_cancel(struct rchunk_conn *conn, struct rchunk_call *call);
  */
 void rchunk_call_release(struct rchunk_call *call);
 
-/* Requests */
+/**
+ * DOC: Requests
+ *
+ * A request is a call as its responder sees it. A pull, fetch or reply may end at once,
+ * so unlike rchunk_call_submit() these say -EINPROGRESS when a callback will follow.
+ */
 
 /**
  * struct rchunk_read_chunk - bytes of a call that are still at the peer
@@ -709,8 +738,8 @@ typedef void (*rchunk_request_done_t)(struct rchunk_request *request, int status
  * nothing to Read), -ENOTCONN, -EINVAL, -EBUSY, -EALREADY (the request has been
  * answered), -ENOMEM or -EIO.
  */
-int rchunk_request_pull(struct rchunk_request *request, const struct rchunk_buf *sinks,
-			rchunk_request_done_t done, gfp_t gfp);
+int __must_check rchunk_request_pull(struct rchunk_request *request, const struct rchunk_buf *sinks,
+				     rchunk_request_done_t done, gfp_t gfp);
 
 /**
  * rchunk_request_fetch() - Read all chunks into rchunk's memory
@@ -725,14 +754,15 @@ int rchunk_request_pull(struct rchunk_request *request, const struct rchunk_buf 
  * Context: Process, or atomic if @gfp allows.
  * Return: as for rchunk_request_pull().
  */
-int rchunk_request_fetch(struct rchunk_request *request, rchunk_request_done_t done, gfp_t gfp);
+int __must_check rchunk_request_fetch(struct rchunk_request *request, rchunk_request_done_t done,
+				      gfp_t gfp);
 
 /**
  * rchunk_request_reply() - answer a request
  * @request: the request
- * @reply: the message, whose parts and bytes must stay until the reply has ended.
- *	Its payloads take the Write chunks in order, and an empty one leaves its
- *	chunk unused. Any beyond the last chunk travel in the message.
+ * @reply: the message, with the request's XID. Its parts and bytes must stay until
+ *	the reply has ended. Its payloads take the Write chunks in order, and an empty
+ *	one leaves its chunk unused. Any beyond the last chunk travel in the message.
  * @done: runs when the reply's memory is the consumer's again
  * @gfp: for any allocation
  *
@@ -742,8 +772,9 @@ int rchunk_request_fetch(struct rchunk_request *request, rchunk_request_done_t d
  * offered, and the peer gets ERR_CHUNK), -ENOTCONN, -EINVAL, -EBUSY, -EALREADY
  * (answered already), or -ENOMEM or -EIO, which close the connection.
  */
-int rchunk_request_reply(struct rchunk_request *request, const struct rchunk_msg *reply,
-			 rchunk_request_done_t done, gfp_t gfp);
+int __must_check rchunk_request_reply(struct rchunk_request *request,
+				      const struct rchunk_msg *reply, rchunk_request_done_t done,
+				      gfp_t gfp);
 
 /**
  * rchunk_request_reject() - answer with ERR_CHUNK: the chunks break the protocol
@@ -762,8 +793,8 @@ int rchunk_request_reject(struct rchunk_request *request);
  */
 void rchunk_request_put(struct rchunk_request *request);
 
-/*
- * The simple API
+/**
+ * DOC: The simple API
  *
  * A &struct rchunk_rpc is one exchange. A client puts arguments, calls, and gets
  * results; a handler gets arguments and puts results. The first error sticks:
@@ -773,7 +804,7 @@ void rchunk_request_put(struct rchunk_request *request);
 
 /**
  * struct rchunk_auth - an ONC RPC credential; zeroed, it is AUTH_NONE
- * @flavor: its flavour
+ * @flavor: its flavour: 0 for AUTH_NONE, 1 for AUTH_SYS
  * @len: bytes in @body, up to 400
  * @body: its XDR
  */
@@ -839,7 +870,7 @@ void rchunk_rpc_repeatable(struct rchunk_rpc *rpc);
  * rchunk_rpc_call() - send the call, wait for the reply and check its header
  * @rpc: a client's exchange
  *
- * Context: Process; sleeps.
+ * Context: Process; sleeps. Not from a callback of its connection.
  * Return: the exchange's error: 0, an earlier one, one of rchunk_call_sync(),
  * -EPFNOSUPPORT (PROG_UNAVAIL), -ENOPROTOOPT (PROG_MISMATCH), -EOPNOTSUPP
  * (PROC_UNAVAIL), -EBADR (GARBAGE_ARGS), -EREMOTEIO (SYSTEM_ERR), -EPROTOTYPE
@@ -857,8 +888,17 @@ int rchunk_rpc_call(struct rchunk_rpc *rpc);
 u32 rchunk_rpc_form(const struct rchunk_rpc *rpc);
 
 /**
+ * rchunk_rpc_sent() - say whether a client's call may have run, even if it failed
+ * @rpc: the exchange, after rchunk_rpc_call()
+ *
+ * Context: Process.
+ * Return: &rchunk_call.sent.
+ */
+bool rchunk_rpc_sent(const struct rchunk_rpc *rpc);
+
+/**
  * rchunk_rpc_end() - free a client's exchange
- * @rpc: the exchange
+ * @rpc: the exchange. A handler's is not freed, and gets the error -EINVAL.
  *
  * Context: Process.
  * Return: its error.
@@ -1000,7 +1040,8 @@ typedef int (*rchunk_handler_t)(struct rchunk_rpc *rpc, void *context);
 
 /**
  * rchunk_rpc_on_end() - have a function run when a handler's reply has ended
- * @rpc: a handler's exchange; it takes one such function
+ * @rpc: a handler's exchange. It takes one such function; any other runs at once,
+ *	and gives the exchange the error -EINVAL.
  * @fn: runs once, in process context, whether or not the reply was sent
  * @arg: its argument
  *
@@ -1046,9 +1087,12 @@ struct rchunk_program {
  * struct rchunk_service - what a server offers
  * @programs: must outlive the server
  * @nr_programs: entries in @programs
- * @context: passed to handlers and to @accept
+ * @context: passed to handlers, @accept and @closed; also the first value of each
+ *	connection's rchunk_conn_context()
  * @max_handlers: most that run at once for one connection (32)
  * @accept: return an errno to refuse a peer; may sleep. Optional.
+ * @closed: an accepted connection has closed, and its handlers and their
+ *	rchunk_rpc_on_end() functions have returned; may sleep. Optional.
  */
 struct rchunk_service {
 	const struct rchunk_program *programs;
@@ -1056,6 +1100,7 @@ struct rchunk_service {
 	void *context;
 	u32 max_handlers;
 	int (*accept)(struct rchunk_conn *conn, void *context);
+	void (*closed)(struct rchunk_conn *conn, void *context);
 };
 
 /**
@@ -1064,6 +1109,9 @@ struct rchunk_service {
  * @service: copied
  * @params: NULL for the defaults. The ops, context and request_size fields are
  *	the server's own and must be zero.
+ *
+ * Its connections have %RCHUNK_ATOMIC_CALLBACKS. That concerns the consumer only if it
+ * gives one a reverse call with rchunk_call_submit().
  *
  * Context: Process; sleeps.
  * Return: a server, or an error of rchunk_listen().

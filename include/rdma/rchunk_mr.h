@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * rchunk: pooled fast registration on a consumer's own PD and QP.
+/* rchunk: pooled fast registration on a consumer's own PD and QP. */
+
+/**
+ * DOC: Regions
  *
  * Nothing here posts a work request. The builders append to a chain, and the
- * consumer posts it. A region's life is:
+ * consumer posts it. A region's life is::
  *
  *	rchunk_region_map()		DMA-map some memory for a role
  *	rchunk_pool_get()		give it the MRs that the role needs
@@ -14,7 +16,8 @@
  *	rchunk_region_put()		or, after any error, rchunk_region_revoke()
  *
  * "Atomic" below means softirq context or a held spinlock, with interrupts on.
- * The caller serialises the calls on one region.
+ * The caller serialises the calls on one region. The rule on versions in
+ * <rdma/rchunk.h> holds here too.
  */
 #ifndef _RDMA_RCHUNK_MR_H
 #define _RDMA_RCHUNK_MR_H
@@ -59,6 +62,8 @@ enum rchunk_buf_kind {
  * @pages: for %RCHUNK_BUF_PAGES
  * @bvec: for %RCHUNK_BUF_BVEC
  * @sgl: for %RCHUNK_BUF_SGL
+ *
+ * An array or list is not copied, and must last as long as the description is in use.
  */
 struct rchunk_buf {
 	enum rchunk_buf_kind kind;
@@ -77,6 +82,7 @@ struct rchunk_buf {
  * @addr: the first byte
  * @len: bytes
  *
+ * Context: Any.
  * Return: the description.
  */
 static inline struct rchunk_buf rchunk_buf_virt(const void *addr, u32 len)
@@ -90,6 +96,7 @@ static inline struct rchunk_buf rchunk_buf_virt(const void *addr, u32 len)
  * @offset: bytes to skip
  * @len: bytes
  *
+ * Context: Any.
  * Return: the description.
  */
 static inline struct rchunk_buf rchunk_buf_pages(struct page **pages, u32 offset, u32 len)
@@ -103,6 +110,7 @@ static inline struct rchunk_buf rchunk_buf_pages(struct page **pages, u32 offset
  * @offset: bytes to skip
  * @len: bytes
  *
+ * Context: Any.
  * Return: the description.
  */
 static inline struct rchunk_buf rchunk_buf_bvec(const struct bio_vec *bvec, u32 offset, u32 len)
@@ -116,6 +124,7 @@ static inline struct rchunk_buf rchunk_buf_bvec(const struct bio_vec *bvec, u32 
  * @offset: bytes to skip
  * @len: bytes
  *
+ * Context: Any.
  * Return: the description.
  */
 static inline struct rchunk_buf rchunk_buf_sgl(struct scatterlist *sgl, u32 offset, u32 len)
@@ -230,7 +239,7 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 
 /**
  * struct rchunk_pool_params - how to run a pool; zero selects a default
- * @max_mrs: most MRs at one time (1,024)
+ * @max_mrs: most MRs at one time; lowered to &rchunk_limits.max_mrs (1,024)
  * @reserve_mrs: MRs of the largest size that are made at once and never aged
  *	or shrunk, so that writeback makes progress (none)
  * @reserve_len: keep the bookkeeping for two regions of this many bytes and the
@@ -282,6 +291,8 @@ struct rchunk_pool_stats {
  * @pd: the protection domain; a key works on every QP in it
  * @limits: copied
  * @params: copied; NULL for the defaults
+ *
+ * Destroy the pool before the PD, also when the device is being removed.
  *
  * Context: Process; sleeps.
  * Return: the pool, or ERR_PTR() of -EINVAL, -ENOMEM or the device's error.
@@ -429,8 +440,8 @@ struct rchunk_waiter {
  * Return: 0, -EAGAIN, -E2BIG if the pool can never hold that many, or -EINVAL
  * if a region has its MRs already or belongs to another pool.
  */
-int rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regions,
-		    unsigned int nr_regions, struct rchunk_waiter *waiter);
+int __must_check rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regions,
+				 unsigned int nr_regions, struct rchunk_waiter *waiter);
 
 /**
  * rchunk_pool_cancel() - leave the queue, if in it; no wake follows
@@ -495,8 +506,8 @@ enum rchunk_iova {
  * -EOVERFLOW (the range would reach 2^64) or -EIO. After an error the region
  * may be put.
  */
-int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, u64 iova,
-			   struct rchunk_chain *chain);
+int __must_check rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode,
+					u64 iova, struct rchunk_chain *chain);
 
 /**
  * rchunk_region_segments() - what to tell the peer about a registered region

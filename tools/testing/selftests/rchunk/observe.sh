@@ -33,7 +33,9 @@ test_states()
 		'pool/registered_peak=>=200000' pool/registrations=14 \
 		pool/{local,remote}_invalidations=7 pool/replaced=0 'pool/allocations=>=8'
 	expect_files "$server" requests=0 requests_received=7 replies=7 replies_long=0 \
-		errors_sent=0 fetch_waits=0 calls=0
+		errors_sent=0 fetch_waits=0 calls=0 bytes_received=$((7 * 20100)) \
+		bytes_sent=$((7 * 30036))
+	expect_files "$client" bytes_sent=$((7 * 20100)) bytes_received=$((7 * 30036))
 	resume
 }
 

@@ -13,14 +13,14 @@
 #define RCHUNK_MAP_FLAGS	(RCHUNK_MAP_LOCAL_MR | RCHUNK_MAP_STABLE)
 
 /* What a region's block must have room for, known before its memory is mapped. */
-struct rchunk_layout {
+struct rchunk_extent {
 	u32 len;
 	u32 max_entry;
 	size_t runs;
 	size_t vmaps;
 	bool mrs;
 
-	/* Offsets in the block, from rchunk_layout_place() */
+	/* Offsets in the block, from rchunk_extent_place() */
 	size_t sgl_at, vmaps_at, sges_at, spans_at, pieces_at, size;
 };
 
@@ -37,7 +37,7 @@ static bool rchunk_needs_mrs(const struct rchunk_pool *pool, enum rchunk_role ro
 	       (role == RCHUNK_READ_SINK && pool->limits.iwarp);
 }
 
-static int rchunk_layout_measure(struct rchunk_layout *layout, const struct rchunk_buf *bufs,
+static int rchunk_extent_measure(struct rchunk_extent *layout, const struct rchunk_buf *bufs,
 				 unsigned int nr_bufs)
 {
 	const struct rchunk_buf *buf;
@@ -54,7 +54,7 @@ static int rchunk_layout_measure(struct rchunk_layout *layout, const struct rchu
 	return layout->len ? 0 : -EINVAL;
 }
 
-static size_t rchunk_layout_add(struct rchunk_layout *layout, size_t count, size_t size)
+static size_t rchunk_extent_add(struct rchunk_extent *layout, size_t count, size_t size)
 {
 	size_t at = layout->size;
 
@@ -62,7 +62,7 @@ static size_t rchunk_layout_add(struct rchunk_layout *layout, size_t count, size
 	return at;
 }
 
-static int rchunk_layout_place(struct rchunk_layout *layout, const struct rchunk_pool *pool)
+static int rchunk_extent_place(struct rchunk_extent *layout, const struct rchunk_pool *pool)
 {
 	size_t max_entry = rchunk_dma_max_entry(pool->pd->device);
 	size_t nents, pieces = 0;
@@ -74,12 +74,12 @@ static int rchunk_layout_place(struct rchunk_layout *layout, const struct rchunk
 	if (layout->mrs)
 		pieces = rchunk_split_max_pieces(&pool->limits, nents, layout->len);
 
-	rchunk_layout_add(layout, 1, sizeof(struct rchunk_region));
-	layout->sgl_at = rchunk_layout_add(layout, nents, sizeof(struct scatterlist));
-	layout->vmaps_at = rchunk_layout_add(layout, layout->vmaps, sizeof(struct kvec));
-	layout->sges_at = rchunk_layout_add(layout, max(nents, pieces), sizeof(struct ib_sge));
-	layout->spans_at = rchunk_layout_add(layout, pieces, sizeof(struct rchunk_span));
-	layout->pieces_at = rchunk_layout_add(layout, pieces, sizeof(struct scatterlist));
+	rchunk_extent_add(layout, 1, sizeof(struct rchunk_region));
+	layout->sgl_at = rchunk_extent_add(layout, nents, sizeof(struct scatterlist));
+	layout->vmaps_at = rchunk_extent_add(layout, layout->vmaps, sizeof(struct kvec));
+	layout->sges_at = rchunk_extent_add(layout, max(nents, pieces), sizeof(struct ib_sge));
+	layout->spans_at = rchunk_extent_add(layout, pieces, sizeof(struct rchunk_span));
+	layout->pieces_at = rchunk_extent_add(layout, pieces, sizeof(struct scatterlist));
 	return layout->size <= INT_MAX / 2 ? 0 : -ENOMEM;
 }
 
@@ -87,18 +87,18 @@ static_assert(sizeof(struct rchunk_segment) <= sizeof(struct ib_sge));
 
 int rchunk_region_reserve(struct rchunk_pool *pool, u32 len)
 {
-	struct rchunk_layout layout = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
+	struct rchunk_extent layout = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
 
 	layout.vmaps = rchunk_reserve_runs(0);
 
 	/* One for each direction of a call. */
-	return rchunk_layout_place(&layout, pool) ?:
+	return rchunk_extent_place(&layout, pool) ?:
 	       rchunk_cache_reserve(&pool->region_cache, layout.size) ?:
 	       rchunk_cache_reserve(&pool->region_cache, layout.size);
 }
 
 static struct rchunk_region *rchunk_region_alloc(struct rchunk_pool *pool,
-						 const struct rchunk_layout *layout, gfp_t gfp)
+						 const struct rchunk_extent *layout, gfp_t gfp)
 {
 	struct rchunk_block *block = rchunk_block_get(&pool->region_cache, layout->size, gfp);
 	struct rchunk_region *region;
@@ -160,14 +160,14 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 					unsigned int nr_bufs, enum rchunk_role role, u32 flags,
 					gfp_t gfp)
 {
-	struct rchunk_layout layout = { .mrs = rchunk_needs_mrs(pool, role, flags) };
+	struct rchunk_extent layout = { .mrs = rchunk_needs_mrs(pool, role, flags) };
 	struct rchunk_region *region;
 	int err, mapped;
 
 	might_sleep_if(gfpflags_allow_blocking(gfp));
 	if ((unsigned int)role > RCHUNK_LOCAL_SINK || (flags & ~RCHUNK_MAP_FLAGS))
 		return ERR_PTR(-EINVAL);
-	err = rchunk_layout_measure(&layout, bufs, nr_bufs) ?: rchunk_layout_place(&layout, pool);
+	err = rchunk_extent_measure(&layout, bufs, nr_bufs) ?: rchunk_extent_place(&layout, pool);
 	if (err)
 		return ERR_PTR(err);
 

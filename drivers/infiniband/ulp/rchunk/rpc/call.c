@@ -91,6 +91,15 @@ static void rchunk_call_copy_out(struct rchunk_call *call, struct rchunk_slot *s
 	}
 }
 
+static u32 rchunk_call_reply_bytes(const struct rchunk_call *call)
+{
+	u32 i, len = call->reply_len;
+
+	for (i = 0; i < call->nr_results; i++)
+		len += rchunk_xdr_align(call->results[i].len);
+	return len;
+}
+
 /* Hand the call back to the consumer, and return its status. */
 static int rchunk_call_settle(struct rchunk_call *call)
 {
@@ -110,6 +119,7 @@ static int rchunk_call_settle(struct rchunk_call *call)
 		rchunk_conn_count(conn, RCHUNK_CALLS_FAILED);
 		rchunk_call_reset(call);
 	} else {
+		rchunk_count(conn->counters, RCHUNK_BYTES_RECEIVED, rchunk_call_reply_bytes(call));
 		WRITE_ONCE(call->priv.state, RCHUNK_CALL_REPLIED);
 	}
 	return status;

@@ -62,6 +62,7 @@ static void rchunk_conn_deliver(struct rchunk_conn *conn, unsigned long events)
 	const struct rchunk_ops *ops = conn->params.ops;
 	unsigned int event;
 
+	/* In the order of the enum, where CLOSED must stay last. */
 	if (READ_ONCE(conn->announced) && ops->event)
 		for_each_set_bit(event, &events, RCHUNK_EVENT_CLOSED + 1)
 			ops->event(conn, event);

@@ -21,6 +21,7 @@ struct rchunk_conn {
 	u32 id;
 	struct rchunk_params params;	/* with the defaults filled in */
 	void *context;
+	struct rchunk_peer *served;	/* the simple API's, which leaves @context alone */
 	atomic_t next_xid;
 	struct rchunk_counters __percpu *counters;
 	struct rchunk_cache cache;	/* for structs */

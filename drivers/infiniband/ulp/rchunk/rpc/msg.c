@@ -72,6 +72,17 @@ int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32
 	return 0;
 }
 
+/* Of a message that has been checked. */
+u32 rchunk_msg_len(const struct rchunk_msg *msg)
+{
+	const struct rchunk_part *part;
+	u32 len = 0;
+
+	for (part = msg->parts; part < msg->parts + msg->nr_parts; part++)
+		len += part->buf.len + rchunk_part_pad(part);
+	return len;
+}
+
 void rchunk_msg_shape(const struct rchunk_msg *msg, struct rchunk_shape *shape)
 {
 	const struct rchunk_part *part;

@@ -8,6 +8,7 @@
 #define RCHUNK_MAX_STREAM_BUFS	(RCHUNK_MAX_PARTS + RCHUNK_MAX_CHUNKS)
 
 int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable);
+u32 rchunk_msg_len(const struct rchunk_msg *msg);
 void rchunk_msg_shape(const struct rchunk_msg *msg, struct rchunk_shape *shape);
 void rchunk_msg_copy(const struct rchunk_msg *msg, u32 placed, void *to);
 unsigned int rchunk_msg_stream(const struct rchunk_msg *msg, u32 placed, const u32 *zero,

@@ -122,6 +122,7 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 
 	trace_rchunk_reply(conn->id, in->header.xid, rchunk_reply_form(in), len, grant);
 	rchunk_conn_count(conn, in->reply.errcode ? RCHUNK_ERRORS_SENT : RCHUNK_REPLIES);
+	rchunk_count(conn->counters, RCHUNK_BYTES_SENT, rchunk_msg_len(&in->reply.msg));
 	if (in->reply.route.is_long)
 		rchunk_conn_count(conn, RCHUNK_REPLIES_LONG);
 	if (rchunk_stages_bounced(in->stages, in->nr_stages))

@@ -140,6 +140,7 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 	trace_rchunk_request(conn->id, header->xid, rchunk_incoming_form(in), recv->len,
 			     header->credits);
 	rchunk_conn_count(conn, RCHUNK_REQUESTS_RECEIVED);
+	rchunk_count(conn->counters, RCHUNK_BYTES_RECEIVED, layout.total_len);
 	in->note.run = rchunk_incoming_announce;
 	rchunk_conn_notify(conn, &in->note, rchunk_conn_is_atomic(conn));
 	return 0;
@@ -218,7 +219,7 @@ int rchunk_incoming_claim(struct rchunk_incoming *in, enum rchunk_op op)
 }
 
 /* Allow the next operation. This one's reference is still to be put. */
-void rchunk_incoming_retire(struct rchunk_incoming *in)
+static void rchunk_incoming_retire(struct rchunk_incoming *in)
 {
 	spin_lock_bh(&in->session->conn->lock);
 	in->busy = false;

@@ -58,7 +58,6 @@ static inline struct rchunk_incoming *rchunk_incoming_of(struct rchunk_request *
 /* request.c */
 int rchunk_incoming_claim(struct rchunk_incoming *in, enum rchunk_op op);
 int rchunk_incoming_refuse(struct rchunk_incoming *in, int err);
-void rchunk_incoming_retire(struct rchunk_incoming *in);
 int rchunk_incoming_map(struct rchunk_incoming *in, const struct rchunk_stage_spec *spec,
 			gfp_t gfp);
 int rchunk_incoming_build(struct rchunk_incoming *in, unsigned int stage,

@@ -9,6 +9,7 @@
  */
 
 #include "rpc/call.h"
+#include "rpc/msg.h"
 #include "trace.h"
 #include "wire/chunks.h"
 
@@ -54,6 +55,7 @@ static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *
 	if (call->priv.sends++)
 		rchunk_conn_count(conn, RCHUNK_CALLS_REPEATED);
 	rchunk_conn_count(conn, RCHUNK_CALLS);
+	rchunk_count(conn->counters, RCHUNK_BYTES_SENT, rchunk_msg_len(&call->args));
 	if (!form)
 		rchunk_conn_count(conn, RCHUNK_CALLS_INLINE);
 	if (form & RCHUNK_FORM_READ_CHUNK)

@@ -151,6 +151,8 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("probes", rchunk_show_counter, RCHUNK_PROBES),
 	RCHUNK_ATTR("reconnects", rchunk_show_counter, RCHUNK_RECONNECTS),
 	RCHUNK_ATTR("failed_attempts", rchunk_show_counter, RCHUNK_FAILED_ATTEMPTS),
+	RCHUNK_ATTR("bytes_sent", rchunk_show_counter, RCHUNK_BYTES_SENT),
+	RCHUNK_ATTR("bytes_received", rchunk_show_counter, RCHUNK_BYTES_RECEIVED),
 	{}
 };
 

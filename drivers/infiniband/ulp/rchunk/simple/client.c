@@ -145,6 +145,12 @@ u32 rchunk_rpc_form(const struct rchunk_rpc *rpc)
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_form);
 
+bool rchunk_rpc_sent(const struct rchunk_rpc *rpc)
+{
+	return rpc->call.sent;
+}
+EXPORT_SYMBOL_GPL(rchunk_rpc_sent);
+
 int rchunk_rpc_end(struct rchunk_rpc *rpc)
 {
 	int error = rpc->error;

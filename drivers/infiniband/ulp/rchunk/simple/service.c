@@ -10,6 +10,7 @@
 #include <linux/workqueue.h>
 
 #include "fault.h"
+#include "rpc/conn.h"
 #include "simple/dispatch.h"
 #include "simple/xdr.h"
 
@@ -25,6 +26,7 @@ struct rchunk_server {
 struct rchunk_peer {
 	struct kref ref;
 	struct rchunk_server *server;
+	struct rchunk_conn *conn;
 	spinlock_t lock;		/* @running and @waiting */
 	u32 running;
 	struct list_head waiting;
@@ -40,9 +42,16 @@ struct rchunk_job {
 	struct work_struct end_work;
 };
 
+/* Process context. The references are the open connection's and those of running work. */
 static void rchunk_peer_release(struct kref *ref)
 {
-	kfree(container_of(ref, struct rchunk_peer, ref));
+	struct rchunk_peer *peer = container_of(ref, struct rchunk_peer, ref);
+	const struct rchunk_service *service = &peer->server->service;
+
+	if (service->closed)
+		service->closed(peer->conn, service->context);
+	rchunk_conn_put(peer->conn);
+	kfree(peer);
 }
 
 static void rchunk_job_end(struct rchunk_job *job)
@@ -59,7 +68,11 @@ static void rchunk_job_end(struct rchunk_job *job)
 
 static void rchunk_job_end_work(struct work_struct *work)
 {
-	rchunk_job_end(container_of(work, struct rchunk_job, end_work));
+	struct rchunk_job *job = container_of(work, struct rchunk_job, end_work);
+	struct rchunk_peer *peer = job->peer;
+
+	rchunk_job_end(job);
+	kref_put(&peer->ref, rchunk_peer_release);
 }
 
 static void rchunk_job_replied(struct rchunk_request *request, int status)
@@ -67,6 +80,7 @@ static void rchunk_job_replied(struct rchunk_request *request, int status)
 	struct rchunk_job *job = request->private;
 
 	if (job->rpc->on_end) {
+		kref_get(&job->peer->ref);
 		INIT_WORK(&job->end_work, rchunk_job_end_work);
 		queue_work(job->peer->server->wq, &job->end_work);
 	} else {
@@ -119,7 +133,7 @@ static void rchunk_job_run_work(struct work_struct *work)
 /* The request's message is here, unless @status says why not. */
 static void rchunk_job_start(struct rchunk_request *request, int status)
 {
-	struct rchunk_peer *peer = rchunk_conn_context(request->conn);
+	struct rchunk_peer *peer = request->conn->served;
 	struct rchunk_job *job = request->private;
 
 	if (status) {
@@ -162,6 +176,7 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 
 	if (!peer)
 		return -ENOMEM;
+	rchunk_conn_set_context(conn, service->context);
 	err = service->accept ? service->accept(conn, service->context) : 0;
 	if (err) {
 		kfree(peer);
@@ -170,15 +185,16 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 
 	kref_init(&peer->ref);
 	peer->server = server;
+	peer->conn = rchunk_conn_get(conn);
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->waiting);
-	rchunk_conn_set_context(conn, peer);
+	conn->served = peer;
 	return 0;
 }
 
 static void rchunk_server_event(struct rchunk_conn *conn, enum rchunk_event event)
 {
-	struct rchunk_peer *peer = rchunk_conn_context(conn);
+	struct rchunk_peer *peer = conn->served;
 
 	if (event == RCHUNK_EVENT_CLOSED)
 		kref_put(&peer->ref, rchunk_peer_release);

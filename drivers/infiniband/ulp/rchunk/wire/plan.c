@@ -12,7 +12,7 @@
 #include "wire/plan.h"
 
 /* A message's length once the @placed payloads and their padding have left it. */
-u32 rchunk_shape_len(const struct rchunk_shape *shape, u32 placed)
+static u32 rchunk_shape_len(const struct rchunk_shape *shape, u32 placed)
 {
 	u32 len = shape->xdr_len;
 	unsigned int i;

@@ -44,7 +44,6 @@ static inline bool rchunk_route_has_chunks(const struct rchunk_route *route)
 	return route->placed || route->is_long;
 }
 
-u32 rchunk_shape_len(const struct rchunk_shape *shape, u32 placed);
 int rchunk_plan_call(const struct rchunk_plan_input *input, struct rchunk_plan *plan);
 int rchunk_plan_reply(const struct rchunk_header *call, const struct rchunk_shape *reply,
 		      u32 threshold, struct rchunk_route *route);

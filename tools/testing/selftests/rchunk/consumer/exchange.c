@@ -408,7 +408,9 @@ static int run_simple(struct exchange *exchange)
 	put_args(exchange, rpc);
 	if (exchange->flags & RCHUNK_CALL_REPEATABLE)
 		rchunk_rpc_repeatable(rpc);
+	expect(!rchunk_rpc_sent(rpc));
 	if (!record_status(exchange, rchunk_rpc_call(rpc))) {
+		expect(rchunk_rpc_sent(rpc));
 		exchange->form = rchunk_rpc_form(rpc);
 		good = (get_results(exchange, rpc) && check_sources(exchange)) || blame(exchange);
 	}

@@ -90,6 +90,7 @@ static int exchange(struct rchunk_rpc *rpc, void *context)
 
 	if (!visit)
 		return -ENOMEM;
+	expect(rchunk_conn_context(rchunk_rpc_conn(rpc)) == service);
 	visit->service = service;
 	atomic_inc(&service->active);
 	rchunk_rpc_on_end(rpc, end_visit, visit);

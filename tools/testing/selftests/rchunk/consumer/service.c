@@ -14,6 +14,7 @@ static int accept_simple(struct rchunk_conn *conn, void *context)
 	int refusal = READ_ONCE(service->refusal);
 
 	might_sleep();
+	expect(rchunk_conn_context(conn) == service);
 
 	spin_lock_bh(&service->lock);
 	if (refusal && service->nr_refused++ < ARRAY_SIZE(service->refused_at))
@@ -39,6 +40,15 @@ static void conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 	test_progress();
 }
 
+static void closed_simple(struct rchunk_conn *conn, void *context)
+{
+	struct service *service = context;
+
+	/* No handler is left, unless it is another connection's. */
+	expect(!atomic_read(&service->active) || READ_ONCE(service->nr_conns) > 1);
+	conn_event(conn, RCHUNK_EVENT_CLOSED);
+}
+
 static const struct rchunk_ops service_ops = {
 	.accept = accept_conn,
 	.request = responder_request,
@@ -53,6 +63,7 @@ static int listen_simple(struct service *service)
 		.context = service,
 		.max_handlers = opt_u32("max_handlers", 0),
 		.accept = accept_simple,
+		.closed = closed_simple,
 	};
 	struct rchunk_server *server;
 
@@ -128,14 +139,15 @@ struct service *service_start(void)
 
 void service_unlisten(struct service *service)
 {
-	if (service->listener) {
+	if (!service->listener && !service->server)
+		return;
+	if (service->listener)
 		rchunk_unlisten(service->listener);
-		expect_eq(atomic_read(&service->closed), service->nr_conns);
-	}
 	if (service->server) {
 		rchunk_server_stop(service->server);
 		expect_eq(atomic_read(&service->active), 0);
 	}
+	expect_eq(atomic_read(&service->closed), service->nr_conns);
 	service->listener = NULL;
 	service->server = NULL;
 }

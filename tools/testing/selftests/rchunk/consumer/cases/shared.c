@@ -110,11 +110,13 @@ static void hub_answer(struct hub *hub)
 	list_for_each_entry_safe(held, next, &list, entry) {
 		struct rchunk_request *request = held->request;
 		const struct rchunk_msg reply = { &held->part, 1 };
+		int err;
 
 		/* The call's own XID, and REPLY. */
 		((__be32 *)request->data)[1] = cpu_to_be32(1);
 		held->part = (struct rchunk_part){ rchunk_buf_virt(request->data, 8) };
-		rchunk_request_reply(request, &reply, hub_replied, GFP_KERNEL);
+		err = rchunk_request_reply(request, &reply, hub_replied, GFP_KERNEL);
+		expect(!err || err == -EINPROGRESS || err == -ENOTCONN);
 		rchunk_request_put(request);
 	}
 }
