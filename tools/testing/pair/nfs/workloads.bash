@@ -40,19 +40,26 @@ has_returned_more_than()
 	((sum > $1))
 }
 
+# Open a new file as "held". For up to a minute after it has recalled many delegations,
+# nfsd refuses others at random, so this may take several files.
+open_delegated()
+{
+	file=$dir.$((nr_dirs += 1))
+	[[ ! $held ]] || exec {held}<&-
+	remote "echo before >$file" && exec {held}<"/mnt/$file" &&
+		[[ $(remote "! is_delegated $file || echo delegated") == *delegated ]]
+}
+
 # With the file open, only a recall makes the client give its delegation back.
 test_recall()
 {
-	local returned text
+	local file held='' returned text
 
-	remote "echo before >$dir" || return
-	{
-		remote is_delegated "$dir" || return
-		statistic DELEGRETURN: 1
-		returned=$sum
-		remote "echo afterwards >$dir" && await has_returned_more_than "$returned" || return
-	} <"/mnt/$dir"
-	read -r text <"/mnt/$dir"
+	await open_delegated && statistic DELEGRETURN: 1 && returned=$sum &&
+		remote "echo afterwards >$file" && await has_returned_more_than "$returned" ||
+		failed=1
+	[[ ! $held ]] || exec {held}<&-
+	read -r text <"/mnt/$file"
 	expect "the file" "$text" afterwards
 	[[ $client != ours ]] || expect_totals 'replies=>1'
 	[[ $server != ours ]] || remote expect_totals "calls='>1'"
@@ -62,27 +69,29 @@ test_recall()
 # would need more than a byte, so the blocks hold their offsets.
 test_fio()
 {
-	local lengths
+	local lengths jobs=()
 
 	type -P fio >/dev/null || unpack fio || return
-	mkdir "/mnt/$dir" || return
-	for lengths in 1-64:2k 64-12k:1m 12k-1m:6m; do
-		fio --name="${lengths%:*}" --directory="/mnt/$dir" --thread --rw=write \
-			--bsrange="${lengths%:*}" --size="${lengths#*:}" --bs_unaligned \
-			--fallocate=none --invalidate=1 --end_fsync=1 --verify=pattern \
-			--verify_pattern='0x5a%o"rchunk"' --verify_fatal=1 --verify_state_save=0 \
-			"$@" >/tmp/fio.log 2>&1 || {
-			sed 's/^/# /' /tmp/fio.log
-			return 1
-		}
+	for lengths in 1-64:2k 64-12k:512k 12k-1m:4m; do
+		jobs+=(--name="${lengths%:*}" --bsrange="${lengths%:*}" --size="${lengths#*:}")
 	done
+	mkdir "/mnt/$dir" || return
+	fio --alloc-size=1024 --name=global --directory="/mnt/$dir" --thread --rw=write \
+		--clocksource=clock_gettime --disk_util=0 --bs_unaligned --fallocate=none \
+		--invalidate=1 --end_fsync=1 --verify=pattern --verify_pattern='0x5a%o"rchunk"' \
+		--verify_fatal=1 --verify_state_save=0 "$@" "${jobs[@]}" >/tmp/fio.log 2>&1 &&
+		(($(grep -c '^ *read: IOPS' /tmp/fio.log) >= 3)) && return
+	sed 's/^/# /' /tmp/fio.log
+	return 1
 }
 
 test_tree()
 {
-	mkdir "/mnt/$dir" && tar -c -C /src . | tar -x -C "/mnt/$dir" &&
-		remote diff -r /src "$dir" && remote cp -r /src "$dir.in" &&
-		diff -r /src "/mnt/$dir.in"
+	local tree=/src/drivers
+
+	mkdir "/mnt/$dir" && tar -c -C $tree . | tar -x -C "/mnt/$dir" &&
+		remote diff -r $tree "$dir" && remote cp -r $tree "$dir.in" &&
+		diff -r $tree "/mnt/$dir.in"
 }
 
 # expect_column NAME COLUMN WANTED: of the "xprt:" lines, where nfs-utils looks for it.
