@@ -59,6 +59,13 @@ accelerator()
 	fi
 }
 
+# clock_option ICOUNT: print the kernel option that gives the rate of the guest's TSC, which
+# is the host's. A guest that measures it on a busy host can be thirty times out.
+clock_option()
+{
+	[[ $1 ]] || awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+}
+
 # Print QEMU's arguments for the files of guest $1, one to a line.
 channels()
 {
