@@ -4,7 +4,7 @@
 # Debian 12's default kernel, of the oldest series that rchunk supports.
 
 SERIES=6.1
-MODULE_FLAGS=()
+MODULE_FLAGS=(KCFLAGS=-Werror)
 # The providers ask the crypto API for their checksums by name.
 EXTRA_MODULES=(crc32_generic crc32c_generic libcrc32c)
 

@@ -4,7 +4,9 @@
 # The newest series that rchunk supports, from Debian 13's backports.
 
 SERIES=7.3
-MODULE_FLAGS=()
+# Kbuild wants the pahole that built the kernel, which lies beside its compiler.
+# shellcheck disable=SC2016 # make's variable
+MODULE_FLAGS=(KCFLAGS=-Werror 'PAHOLE=$(dir $(CROSS_COMPILE))pahole')
 BACKPORTS=trixie
 
 # shellcheck source=tools/testing/vm/lib/binary.sh

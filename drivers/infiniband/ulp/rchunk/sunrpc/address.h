@@ -8,6 +8,8 @@
 #include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/xprt.h>
 
+#include "compat/hex.h"
+
 struct rchunk_peer_strings {
 	char hex_addr[2 * sizeof(struct in6_addr) + 1];
 	char port[sizeof("65535")];

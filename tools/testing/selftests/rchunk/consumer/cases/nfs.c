@@ -7,6 +7,7 @@
 #include <linux/nfs.h>
 #include <linux/nfs3.h>
 
+#include "compat/hex.h"
 #include "exchange.h"
 #include "options.h"
 #include "test.h"
