@@ -20,7 +20,7 @@
 #include "test.h"
 
 static const struct test_case *const tables[] = {
-	batch_cases, bench_cases, connect_cases, counts_cases, data_cases, expiry_cases,
+	batch_cases, connect_cases, counts_cases, data_cases, expiry_cases,
 	faults_cases, flow_cases, iova_cases, keys_cases, load_cases, lost_cases, misuse_cases,
 	nfs_cases, onc_cases, probe_cases, reconnect_cases, reverse_cases, scripted_cases,
 	shared_cases, soak_cases, stop_cases, teardown_cases, vectors_cases,

@@ -18,7 +18,6 @@ struct test_case {
 };
 
 /* Each table ends with an empty entry. */
-extern const struct test_case bench_cases[];
 extern const struct test_case batch_cases[], connect_cases[], counts_cases[], data_cases[],
 	expiry_cases[], faults_cases[], flow_cases[], iova_cases[], keys_cases[], load_cases[],
 	lost_cases[], misuse_cases[], nfs_cases[], onc_cases[], probe_cases[], reconnect_cases[],

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Measure rchunk against bare verbs and Linux's own transport, in emulated guests.
+
+With no option, measure everything. With any that picks cells, count just their
+instructions; a field that is left out takes each of its usual values, except for
+the layout. A list has commas.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable
+
+import cells
+import guests
+import tables
+from cells import Cell
+from results import Results
+
+Wanted = dict[str, list[Cell]]
+PICKERS = ("contender", "op", "size", "depth", "layout", "connections")
+
+
+def size(text: str) -> int:
+    unit = {"K": cells.KIB, "M": cells.MIB}.get(text[-1:].upper())
+    return int(text[:-1]) * unit if unit else int(text)
+
+
+def list_of(kind: Callable[[str], object]) -> Callable[[str], list]:
+    def values(text: str) -> list:
+        return [kind(word) for word in text.split(",")]
+    return values
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    add = parser.add_argument
+    for name, known in (("provider", cells.PROVIDERS), ("contender", cells.CONTENDERS),
+                        ("op", cells.OPS), ("layout", cells.LAYOUTS)):
+        add(f"--{name}", type=list_of(lambda word, known=known: known[known.index(word)]),
+            metavar="LIST", help=", ".join(known))
+    add("--size", type=list_of(size), metavar="LIST", help="0, 4K, 64K, 1M, or others up to 1M")
+    add("--depth", type=list_of(int), metavar="LIST", help="1, 32, or others up to 128")
+    add("--connections", type=list_of(int), metavar="LIST", help="1, or more")
+    add("--counts", action="store_true", help="also count work requests, copies and the like")
+    add("--wall", action="store_true", help="also take wall time, on two CPUs")
+    add("--profile", type=int, nargs="?", const=40, metavar="N",
+        help="also list N functions by instructions; for two contenders, by their difference")
+    add("--memory", action="store_true", help="measure the memory of a connection")
+    add("--smoke", action="store_true", help="only check that each contender runs and verifies")
+    add("--jobs", type=int, default=int(os.environ.get("RCHUNK_JOBS", 2)),
+        help="guests that count instructions at once (2)")
+    add("--out", type=Path, metavar="DIR", help="for results.json and chart.svg (in the cache)",
+        default=Path(os.environ["RCHUNK_CACHE"], "bench"))
+    options = parser.parse_args()
+    options.provider = options.provider or cells.PROVIDERS
+    options.picks = any(getattr(options, name) for name in PICKERS)
+    options.full = not (options.picks or options.memory or options.smoke)
+    if not options.picks and (options.counts or options.wall or options.profile):
+        parser.error("--counts, --wall and --profile need an option that picks cells")
+    return options
+
+
+def choose(options: argparse.Namespace, provider: str) -> Wanted:
+    if options.smoke:
+        return cells.smoke(provider)
+    if not options.picks:
+        return cells.full(provider) if options.full else {}
+    picked = cells.matrix([provider], options.contender or cells.CONTENDERS,
+                          options.op or cells.OPS, options.size or cells.SIZES,
+                          options.depth or cells.DEPTHS, options.layout or ["scattered"],
+                          options.connections or [1])
+    if not picked:
+        sys.exit("no cell has all of those values")
+    meters = {"time": True, "profile": options.profile, "count": options.counts,
+              "latency": options.wall}
+    return {meter: picked for meter, is_wanted in meters.items() if is_wanted}
+
+
+def check_complete(wanted: Wanted, results: Results) -> None:
+    figures = {"time": "instructions", "count": "client_send_wrs", "latency": "wall_ns",
+               "profile": "samples"}
+    for meter, some in wanted.items():
+        for cell in some:
+            if not results.get(cell, figures[meter]):
+                sys.exit(f"the {meter} meter gave no figure for {cell}")
+
+
+def measure(runner: guests.Guests, wanted: dict[str, Wanted], results: Results,
+            more: list[guests.Job], brief: bool = False) -> None:
+    runner.run([job for provider, some in wanted.items()
+                for job in guests.in_one_guest(provider, some, brief)] + more, results)
+    for some in wanted.values():
+        check_complete(some, results)
+
+
+def print_profiles(results: Results, top: int) -> None:
+    groups: dict[Cell, list[Cell]] = {}
+    for cell in tables.in_order(results.having("samples")):
+        groups.setdefault(cell.by(""), []).append(cell)
+    for group in groups.values():
+        for some in [group] if len(group) == 2 else [[cell] for cell in group]:
+            print(tables.profile(results, some, top))
+
+
+def print_tables(results: Results) -> None:
+    for title, text in (
+            ("Per call, at the client / the server", tables.counts(results)),
+            ("Wall time over stock's (latency in ms: median, 99th)", tables.wall_time(results)),
+            ("KiB per connection", tables.memory(results)),
+            ("Thousands of instructions per call", tables.instructions(results)),
+            ("Goals", tables.verdicts(results))):
+        if text:
+            print(f"{title}\n\n{text}")
+
+
+def main() -> None:
+    options = parse_options()
+    wanted = {provider: choose(options, provider) for provider in options.provider}
+    runner = guests.Guests(options.jobs)
+    results = Results()
+    results.about = runner.about()
+    memory = map(guests.memory, options.provider) if options.full or options.memory else []
+    measure(runner, wanted, results, list(memory), options.smoke)
+    if options.smoke:
+        print(f"{len(results.cells)} cells ran, and their data was right")
+        return
+    if options.profile:
+        print_profiles(results, options.profile)
+    print_tables(results)
+    options.out.mkdir(parents=True, exist_ok=True)
+    results.save(options.out / "results.json")
+    print(f"The figures are in {options.out}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)

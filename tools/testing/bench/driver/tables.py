@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A run's figures as reStructuredText tables, which also read well on a terminal."""
+
+from collections import Counter
+from typing import Callable, Iterable, Optional
+
+import goals
+from cells import CONTENDERS, KIB, LAYOUTS, Cell
+from results import Results
+
+Row = list[str]
+
+
+def table(head: Row, rows: list[Row], text_columns: Iterable[int] = (0, 1)) -> str:
+    """Lay out a table, with figures to the right. Without rows there is none."""
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(head, *rows)]
+    rule = ["=" * width for width in widths]
+    return "".join(
+        " ".join(text.ljust(width) if i in text_columns else text.rjust(width)
+                 for i, (text, width) in enumerate(zip(row, widths))).rstrip() + "\n"
+        for row in (rule, head, rule, *rows, rule))
+
+
+def in_order(cells: Iterable[Cell]) -> list[Cell]:
+    return sorted(cells, key=lambda c: (c.provider, c.connections, LAYOUTS.index(c.layout), c.depth,
+                                        c.size, c.op, CONTENDERS.index(c.contender)))
+
+
+def by_contender(cells: list[Cell], show: Callable[[Cell], str]) -> str:
+    """Tabulate with a row for each kind of work and a column for each contender."""
+    contenders = [name for name in CONTENDERS if any(cell.contender == name for cell in cells)]
+    works = dict.fromkeys(cell.by("") for cell in in_order(cells))
+    return table(["On", "Call", *contenders], [
+        [work.provider, work.work(),
+         *(show(work.by(name)) if work.by(name) in cells else "" for name in contenders)]
+        for work in works])
+
+
+def instructions(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True) -> str:
+    def thousands(cell: Cell) -> str:
+        figure = results.get(cell) / 1000
+        return f"{figure:,.{1 if figure < 1000 else 0}f}"
+
+    return by_contender(list(filter(wanted, results.having("instructions"))), thousands)
+
+
+def counts(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True) -> str:
+    def figure(cell: Cell, name: str, digits: int = 2) -> str:
+        return f"{round(results.get(cell, name), digits):g}"
+
+    def row(cell: Cell) -> Row:
+        return [cell.provider, cell.work(), cell.contender,
+                *(f"{figure(cell, 'client_' + name)} / {figure(cell, 'server_' + name)}"
+                  for name in ("send_wrs", "send_posts", "send_completions", "recv_posts")),
+                *(figure(cell, name, 1) for name in ("switches", "objects", "pages")),
+                figure(cell, "copied", 0)]
+
+    return table(["On", "Call", "Contender", "Send WRs", "Doorbells", "Send CQEs", "Recv posts",
+                  "Switches", "Objects", "Pages", "Copied"],
+                 [row(cell) for cell in in_order(filter(wanted, results.having("copied")))],
+                 (0, 1, 2))
+
+
+def wall_time(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True) -> str:
+    def show(cell: Cell) -> str:
+        stock = results.get(cell.by("nfs-stock" if cell.contender.startswith("nfs") else "sunrpc"),
+                            "wall_ns")
+        ratio = f"{results.get(cell, 'wall_ns') / stock:.2f} " if stock else ""
+        return ratio + "({:.2f}, {:.2f})".format(
+            *(results.get(cell, name) / 1e6 for name in ("p50_ns", "p99_ns")))
+
+    return by_contender(list(filter(wanted, results.having("wall_ns"))), show)
+
+
+def memory(results: Results) -> str:
+    rows: dict[tuple[str, str], Row] = {}
+    for row in results.memory:
+        after = "one call" if row["after"] == "call" else "a full burst"
+        rows.setdefault((row["provider"], after), []).extend(
+            f"{row[end] / KIB:,.0f}" for end in ("client", "server"))
+    return table(["On", "After", "rchunk client", "rchunk server", "sunrpc client",
+                  "sunrpc server"], [[*key, *figures] for key, figures in rows.items()])
+
+
+def verdicts(results: Results) -> str:
+    def row(verdict: goals.Verdict) -> Row:
+        best = min(finding.figure for finding in verdict.findings)
+        return [verdict.provider, verdict.goal, f"{verdict.limit:.2f}",
+                f"{best:.2f} to {verdict.worst().figure:.2f}",
+                f"missed in {verdict.missed()} of {len(verdict.findings)}" if verdict.missed()
+                else "met", verdict.worst().where]
+
+    return table(["On", "Goal", "Limit", "Measured", "Verdict", "Worst case"],
+                 list(map(row, goals.judge(results))), (0, 1, 4, 5))
+
+
+def shares(results: Results, cell: Cell, key: Callable[[str], str]) -> Counter:
+    """Share a call's instructions out as its samples are."""
+    samples = results.get(cell, "samples")
+    each = results.get(cell) / max(1, sum(samples.values()))
+    total: Counter = Counter()
+    for name, count in samples.items():
+        total[key(name)] += count * each
+    return total
+
+
+def module_of(function: str) -> str:
+    return function.partition(":")[0]
+
+
+def profile(results: Results, cells: list[Cell], top: int) -> str:
+    """Tabulate the modules and the functions of one cell, or those that differ most in two."""
+    def rows(key: Callable[[str], str], limit: Optional[int]) -> list[Row]:
+        columns = [shares(results, cell, key) for cell in cells]
+        if len(cells) == 2:
+            columns.append(Counter({name: columns[1][name] - columns[0][name]
+                                    for name in columns[0] | columns[1]}))
+        names = sorted(columns[-1], key=lambda name: -abs(columns[-1][name]))[:limit]
+        return [[name, *(f"{column[name]:,.0f}" for column in columns)] for name in names]
+
+    head = [f"{cells[0].provider}, {cells[0].work()}", *(cell.contender for cell in cells)]
+    return table(head + ["more"] * (len(cells) == 2),
+                 rows(lambda name: "all", None) + rows(lambda name: f"[{module_of(name)}]", None)
+                 + rows(str, top), [0])
