@@ -2,22 +2,15 @@
 /* Allocation that does not fail. */
 
 #include <err.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "util.h"
 
-char *format(const char *fmt, ...)
+void *allocated(void *memory)
 {
-	va_list args;
-	char *text;
-
-	va_start(args, fmt);
-	if (vasprintf(&text, fmt, args) < 0)
+	if (!memory)
 		errx(STATUS_TROUBLE, "out of memory");
-	va_end(args);
-	return text;
+	return memory;
 }
 
 /* Make room for one more entry in an array of @count. The room doubles at each power of two. */
@@ -25,8 +18,5 @@ void *grow(void *array, size_t count, size_t size)
 {
 	if (count & (count - 1))
 		return array;
-	array = reallocarray(array, count ? 2 * count : 1, size);
-	if (!array)
-		errx(STATUS_TROUBLE, "out of memory");
-	return array;
+	return allocated(reallocarray(array, count ? 2 * count : 1, size));
 }

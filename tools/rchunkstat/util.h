@@ -2,10 +2,9 @@
 #ifndef RCHUNKSTAT_UTIL_H
 #define RCHUNKSTAT_UTIL_H
 
-#include <stddef.h>
+#include <stdio.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
-#define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 
 enum status {
 	STATUS_IN_USE,
@@ -13,8 +12,13 @@ enum status {
 	STATUS_TROUBLE,
 };
 
-/* These two exit if memory runs out. */
-__printf(1, 2) char *format(const char *fmt, ...);
+/* As printf(), to a string that the caller frees. */
+#define format(...) ({								\
+	char *formatted;							\
+	allocated(asprintf(&formatted, __VA_ARGS__) < 0 ? NULL : formatted);	\
+})
+
+void *allocated(void *memory);
 void *grow(void *array, size_t count, size_t size);
 
 #endif /* RCHUNKSTAT_UTIL_H */
