@@ -5,6 +5,7 @@
 
 #include "conn/connector.h"
 #include "mr/reclaim.h"
+#include "rpc/failures.h"
 #include "sysfs.h"
 #include "version.h"
 #include "workqueues.h"
@@ -58,14 +59,19 @@ static int __init rchunk_init(void)
 
 	if (err)
 		goto destroy_queues;
-	err = rchunk_shrinker_init();
+	err = rchunk_failures_init();
 	if (err)
 		goto remove_sysfs;
+	err = rchunk_shrinker_init();
+	if (err)
+		goto remove_failures;
 	err = rchunk_connector_init();
 	if (!err)
 		return 0;
 
 	rchunk_shrinker_exit();
+remove_failures:
+	rchunk_failures_exit();
 remove_sysfs:
 	rchunk_sysfs_exit();
 destroy_queues:
@@ -78,6 +84,7 @@ static void __exit rchunk_exit(void)
 	rchunk_shrinker_exit();
 	rchunk_queues_destroy();
 	rchunk_connector_exit();
+	rchunk_failures_exit();
 	rchunk_sysfs_exit();
 }
 

@@ -19,6 +19,7 @@ struct rchunk_dir {
 
 static const char * const rchunk_class_names[RCHUNK_SYSFS_CLASSES] = {
 	[RCHUNK_SYSFS_CONNECTIONS]	= "connections",
+	[RCHUNK_SYSFS_FAILURES]		= "failures",
 	[RCHUNK_SYSFS_LISTENERS]	= "listeners",
 	[RCHUNK_SYSFS_POOLS]		= "pools",
 };
@@ -59,7 +60,18 @@ struct kobject *rchunk_sysfs_class(enum rchunk_sysfs_class class)
 	return rchunk_classes[class];
 }
 
-/* @attrs ends with an empty entry. Returns the new directory or an ERR_PTR(). */
+/* A directory is visible while it fills. The first file comes last, to show that it is full. */
+static int rchunk_dir_fill(struct kobject *kobj, const struct rchunk_attr *attrs)
+{
+	const struct rchunk_attr *file;
+	int err = 0;
+
+	for (file = attrs + 1; !err && file->show; file++)
+		err = sysfs_create_file(kobj, &file->attr);
+	return err ?: sysfs_create_file(kobj, &attrs->attr);
+}
+
+/* @attrs has a file or more, and then an empty entry. Returns the directory or an ERR_PTR(). */
 struct kobject *rchunk_sysfs_add(struct kobject *parent, const struct rchunk_attr *attrs,
 				 void *owner, const char *fmt, ...)
 {
@@ -76,9 +88,8 @@ struct kobject *rchunk_sysfs_add(struct kobject *parent, const struct rchunk_att
 	vsnprintf(name, sizeof(name), fmt, args);
 	va_end(args);
 
-	err = kobject_init_and_add(&dir->kobj, &rchunk_dir_type, parent, "%s", name);
-	for (; !err && attrs->show; attrs++)
-		err = sysfs_create_file(&dir->kobj, &attrs->attr);
+	err = kobject_init_and_add(&dir->kobj, &rchunk_dir_type, parent, "%s", name) ?:
+	      rchunk_dir_fill(&dir->kobj, attrs);
 	if (err) {
 		rchunk_sysfs_remove(&dir->kobj);
 		return ERR_PTR(err);

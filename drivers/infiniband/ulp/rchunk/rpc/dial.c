@@ -9,6 +9,7 @@
 #include <linux/sched/mm.h>
 #include <net/net_namespace.h>
 
+#include "rpc/failures.h"
 #include "rpc/params.h"
 #include "rpc/session.h"
 #include "workqueues.h"
@@ -196,6 +197,7 @@ struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rch
 	err = rchunk_dial_await(conn);
 	if (!err)
 		return conn;
+	rchunk_failure_record(RCHUNK_FAILED_CONNECT, addr, err);
 	rchunk_close(conn);
 	return ERR_PTR(err);
 }

@@ -2,6 +2,7 @@
 /* A listener, and the connections that it has accepted. */
 
 #include "fault.h"
+#include "rpc/failures.h"
 #include "rpc/listener.h"
 #include "rpc/params.h"
 #include "rpc/session.h"
@@ -146,6 +147,7 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 
 	err = rchunk_acceptor_start(&listener->acceptor) ?: rchunk_listener_show(listener);
 	if (err) {
+		rchunk_failure_record(RCHUNK_FAILED_LISTEN, addr, err);
 		rchunk_unlisten(listener);
 		return ERR_PTR(err);
 	}

@@ -196,8 +196,8 @@ static ssize_t rchunk_show_listener(void *owner, unsigned long offset, char *pag
 }
 
 static const struct rchunk_attr rchunk_listener_attrs[] = {
-	RCHUNK_ATTR("address", rchunk_show_listener, RCHUNK_LISTENER(acceptor.addr)),
 	RCHUNK_ATTR("state", rchunk_show_listener, RCHUNK_LISTENER(acceptor.error)),
+	RCHUNK_ATTR("address", rchunk_show_listener, RCHUNK_LISTENER(acceptor.addr)),
 	RCHUNK_ATTR("connections", rchunk_show_listener, RCHUNK_LISTENER(nr_conns)),
 	RCHUNK_ATTR("last_error", rchunk_show_listener, RCHUNK_LISTENER(last_error)),
 	RCHUNK_ATTR("accepted", rchunk_show_listener, RCHUNK_LISTENER(accepted)),
