@@ -4,11 +4,11 @@
  * and cannot leave the providers alone or pick the Nth step of a sequence.
  */
 
-#include <linux/moduleparam.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
 #include "fault.h"
+#include "modparam.h"
 
 /* A key whose index no MR has. */
 #define RCHUNK_BAD_KEY	0xffffff00
@@ -16,11 +16,11 @@
 static DEFINE_SPINLOCK(rchunk_fault_lock);
 
 static uint fault_nth;
-module_param(fault_nth, uint, 0644);
+module_param(fault_nth, rchunk_uint, 0644);
 MODULE_PARM_DESC(fault_nth, "Fail the Nth step from now. Counts down, and is 0 once it has");
 
 static uint fault_interval;
-module_param(fault_interval, uint, 0644);
+module_param(fault_interval, rchunk_uint, 0644);
 MODULE_PARM_DESC(fault_interval, "What fault_nth becomes after each fault");
 
 static char fault_match[32];

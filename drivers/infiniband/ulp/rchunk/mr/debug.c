@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Module parameters that make a software provider look more like an adapter. Test builds only. */
 
-#include <linux/moduleparam.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
 #include "debug.h"
+#include "modparam.h"
 
 /* Zero stands for a limit that firmware sets, or that no provider reaches. */
 struct rchunk_shape {
@@ -30,6 +30,8 @@ static const struct rchunk_shape rchunk_shapes[] = {
 	{ "useless",	0,	0,	0,	0,	true,	true,	1 },
 };
 
+#define RCHUNK_SHAPE_NAMES	"none, mlx5, mlx4, cxgb4, irdma1, erdma, tiny or useless"
+
 static const struct rchunk_shape *rchunk_shape = rchunk_shapes;
 
 static int rchunk_shape_set(const char *value, const struct kernel_param *param)
@@ -42,7 +44,7 @@ static int rchunk_shape_set(const char *value, const struct kernel_param *param)
 			return 0;
 		}
 	}
-	return -EINVAL;
+	return rchunk_modparam_refuse(param, RCHUNK_SHAPE_NAMES);
 }
 
 static int rchunk_shape_get(char *page, const struct kernel_param *param)
@@ -56,14 +58,14 @@ static const struct kernel_param_ops rchunk_shape_ops = {
 };
 
 module_param_cb(shape, &rchunk_shape_ops, NULL, 0644);
-MODULE_PARM_DESC(shape, "Limits: none, mlx5, mlx4, cxgb4, irdma1, erdma, tiny or useless");
+MODULE_PARM_DESC(shape, "Limits: " RCHUNK_SHAPE_NAMES);
 
 static uint dma_high_bits;
-module_param(dma_high_bits, uint, 0644);
+module_param(dma_high_bits, rchunk_uint, 0644);
 MODULE_PARM_DESC(dma_high_bits, "Bits 63..32 of the DMA addresses under MRs (32-bit kernels)");
 
 static bool truncate_iova;
-module_param(truncate_iova, bool, 0644);
+module_param(truncate_iova, rchunk_bool, 0644);
 MODULE_PARM_DESC(truncate_iova, "Pass the device's iova through unsigned long, as a bug would");
 
 void rchunk_debug_narrow(struct rchunk_limits *limits)

@@ -8,6 +8,7 @@
 #include "compat/shrinker.h"
 #include "pool.h"
 #include "reclaim.h"
+#include "visibility.h"
 #include "workqueues.h"
 
 #define RCHUNK_AGE_PERIOD	(15 * HZ)
@@ -125,10 +126,7 @@ unsigned long rchunk_shrink(unsigned long count)
 	spin_unlock(&rchunk_pools_lock);
 	return done;
 }
-
-#if IS_ENABLED(CONFIG_RCHUNK_KUNIT_TEST)
-EXPORT_SYMBOL_GPL(rchunk_shrink);
-#endif
+EXPORT_SYMBOL_FOR_TESTS(rchunk_shrink);
 
 static unsigned long rchunk_shrinker_scan(struct shrinker *shrinker, struct shrink_control *control)
 {

@@ -6,10 +6,11 @@
  */
 
 #include <linux/hashtable.h>
-#include <linux/moduleparam.h>
 #include <linux/sizes.h>
 
 #include "dma.h"
+#include "modparam.h"
+#include "visibility.h"
 
 /* The DMA API's default segment size. Shadows are allocated atomically, and in one piece. */
 #define RCHUNK_SHADOW_MAX_ENTRY	SZ_64K
@@ -47,13 +48,15 @@ int rchunk_shadow_enable(bool enable)
 	spin_unlock_bh(&rchunk_shadow_lock);
 	return err;
 }
-EXPORT_SYMBOL_GPL(rchunk_shadow_enable);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_shadow_enable);
 
 static int rchunk_shadow_param_set(const char *value, const struct kernel_param *param)
 {
 	bool enable;
 
-	return kstrtobool(value, &enable) ?: rchunk_shadow_enable(enable);
+	if (kstrtobool(value, &enable))
+		return rchunk_modparam_refuse(param, "0 or 1");
+	return rchunk_shadow_enable(enable);
 }
 
 static const struct kernel_param_ops rchunk_shadow_param_ops = {
