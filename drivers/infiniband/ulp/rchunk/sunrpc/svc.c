@@ -11,6 +11,7 @@
 #include <linux/sunrpc/addr.h>
 
 #include "svc.h"
+#include "tunables.h"
 #include "version.h"
 
 #define RCHUNK_SVC_MAX_CONNS	16384
@@ -123,6 +124,8 @@ static struct svc_xprt *rchunk_svc_listen(struct svc_serv *serv, struct net *net
 		.ops		 = &rchunk_svc_conn_ops,
 		.context	 = port,
 		.net		 = net,
+		.inline_size	 = READ_ONCE(rchunk_tunable_inline_size),
+		.credits	 = READ_ONCE(rchunk_tunable_credits),
 		.reverse_credits = RCHUNK_SVC_CALLBACKS,
 		.max_payload	 = svc_serv_maxpages(serv) * PAGE_SIZE,
 		.request_size	 = rchunk_svc_rpc_size(serv),

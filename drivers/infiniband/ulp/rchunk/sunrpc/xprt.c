@@ -11,6 +11,7 @@
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 
+#include "tunables.h"
 #include "version.h"
 #include "xprt.h"
 
@@ -64,7 +65,8 @@ static int rchunk_xprt_dial(struct rchunk_xprt *transport)
 		.ops		 = &rchunk_xprt_conn_ops,
 		.context	 = xprt,
 		.net		 = xprt->xprt_net,
-		.credits	 = RCHUNK_XPRT_CALLS,
+		.inline_size	 = READ_ONCE(rchunk_tunable_inline_size),
+		.credits	 = xprt->max_reqs,
 		.reverse_credits = rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
 		.request_size	 = sizeof(void *),
 	};
@@ -206,7 +208,8 @@ static struct rpc_xprt *rchunk_xprt_setup(struct xprt_create *args)
 	if (!xprt)
 		return ERR_PTR(-ENOMEM);
 	transport = rchunk_xprt_of(xprt);
-	err = rchunk_xprt_alloc_slots(xprt) ?: rchunk_peer_init(xprt, &transport->peer, args);
+	err = rchunk_xprt_alloc_slots(xprt, READ_ONCE(rchunk_tunable_credits)) ?:
+	      rchunk_peer_init(xprt, &transport->peer, args);
 	if (err) {
 		xprt_free(xprt);
 		return ERR_PTR(err);

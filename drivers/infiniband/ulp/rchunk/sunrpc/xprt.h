@@ -8,7 +8,6 @@
 
 #include "address.h"
 
-#define RCHUNK_XPRT_CALLS	128
 #define RCHUNK_XPRT_CALLBACKS	8
 
 /* For mountstats. A connection's callbacks write all but @refused, one at a time. */
@@ -47,7 +46,7 @@ int rchunk_xprt_buffers_init(void);
 void rchunk_xprt_buffers_exit(void);
 
 /* xprt_call.c */
-int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt);
+int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count);
 int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 int rchunk_xprt_send(struct rpc_rqst *rqst);
 void rchunk_xprt_await_reply(struct rpc_task *task);

@@ -26,9 +26,9 @@ static struct rchunk_xprt_slot *rchunk_xprt_slot_of(struct rpc_rqst *rqst)
 }
 
 /* The table is full from the start, so sunrpc never adds a bare rpc_rqst to it. */
-int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt)
+int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)
 {
-	while (xprt->num_reqs < RCHUNK_XPRT_CALLS) {
+	while (xprt->num_reqs < count) {
 		struct rchunk_xprt_slot *slot = kzalloc(sizeof(*slot), GFP_KERNEL);
 
 		if (!slot)
