@@ -118,8 +118,8 @@ upgrade_packages()
 	install_packages "$VERSION.1"
 	expect "the old version's status" "$(in_root dkms status "rchunk/$VERSION")" ''
 	nfs_uses rchunk_xprt rchunk_svc
-	in_root "dkms build rchunk-example/1 -k $FIRST --force
-		 dkms install rchunk-example/1 -k $FIRST"
+	in_root "dkms unbuild rchunk-example/1 -k $FIRST"
+	install_example rchunk-example/1
 	boot "$FIRST" "$VERSION.1" example
 }
 
