@@ -18,6 +18,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <stdalign.h>
@@ -27,6 +28,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -129,9 +131,14 @@ static void buffered(void)
 	extents(0);
 }
 
+/* The server's tmpfs has no cache to bypass, and in Linux 6.1 it refuses the flag. */
 static void direct(void)
 {
-	extents(O_DIRECT);
+	struct statfs fs;
+
+	if (statfs(".", &fs))
+		err(1, "statfs");
+	extents(fs.f_type == TMPFS_MAGIC ? 0 : O_DIRECT);
 }
 
 /* Holes keep the extents apart, so that fsync() starts more WRITEs than there are credits. */

@@ -108,6 +108,8 @@ test_counters()
 
 	both_ways direct || return
 	[[ ! $options =~ nconnect=([0-9]+) ]] || nconnect=${BASH_REMATCH[1]}
+	# Linux 6.1's NFSv4 client heeds nconnect only for TCP.
+	[[ $RCHUNK_KERNEL != 6.1 || $options == vers=3* ]] || nconnect=1
 	expect "the number of xprt: lines that have rpcrdma's format" \
 		"$(grep -cP '^\txprt:\trdma( \d+){27}$' /proc/self/mountstats)" "$nconnect"
 	expect_column connects 4 "$connects"
