@@ -33,7 +33,8 @@ add_test "the simple API needs no allocation" with_facts "$NO_ALLOCATION" \
 # 600 calls take the send queue round twice.
 add_test "an inline call is one Send, and few are signalled" \
 	with_facts "client.send_wrs=600 server.send_wrs=600 client.registrations=0
-		client.send_completions=<=150 server.send_completions=<=150 $NO_ALLOCATION" \
+		client.send_completions=<=75 server.send_completions=<=75
+		client.recv_posts=<=150 server.recv_posts=<=150 $NO_ALLOCATION" \
 	costs args=100 results=100 form=inline warm=300 calls=600
 
 add_case "calls that say that more follow share a post" batch_flagged

@@ -107,7 +107,7 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	rchunk_audit_recv_done(link);
 	spin_lock(&recvq->lock);
 	overrun = !rchunk_recvq_consume(link, recv) && recvq->srq;
-	recvq->heard = true;
+	recvq->heard += recvq->heard < 2 * RCHUNK_RECV_BATCH;
 	recv->lent = true;
 	spin_unlock(&recvq->lock);
 
@@ -206,7 +206,10 @@ void rchunk_recv_put(struct rchunk_recv *recv)
 	rchunk_link_put(link);
 }
 
-/* Have @wanted buffers for this link, posted or ready. The caller keeps it from stopping. */
+/*
+ * Have @wanted buffers for this link, posted or ready. The caller keeps it from stopping.
+ * The first messages also build up the spare ones, which are not worth waiting for.
+ */
 int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 {
 	struct rchunk_recvq *recvq = link->recvq;
@@ -215,12 +218,11 @@ int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 	spin_lock_bh(&recvq->lock);
 	have = recvq->nr_posted + recvq->nr_free;
 	wanted += recvq->nr_reserved - link->member.reserved;
-	goal = wanted + (recvq->heard ? RCHUNK_RECV_BATCH : 0);
+	goal = wanted + recvq->heard / 2;
 	spin_unlock_bh(&recvq->lock);
 
-	if (have >= wanted)
-		return 0;
-	while (have < goal && !rchunk_recv_alloc(link, gfp))
+	while (have < goal &&
+	       !rchunk_recv_alloc(link, have < wanted ? gfp : gfp & ~__GFP_DIRECT_RECLAIM))
 		have++;
 	return have >= wanted ? 0 : -ENOMEM;
 }

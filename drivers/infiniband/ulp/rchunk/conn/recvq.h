@@ -43,7 +43,7 @@ struct rchunk_recvq {
 	spinlock_t lock;		/* all below, each buffer's @lent, and each member */
 	bool stopped;
 	bool unmapped;
-	bool heard;			/* a message has arrived */
+	u32 heard;			/* counts the first few messages */
 	u32 buffer_size;
 	u32 private_size;
 	u32 nr_buffers;

@@ -18,12 +18,10 @@
 #include "conn/watchdog.h"
 #include "trace.h"
 
-/* Sends between signalled ones. */
-#define RCHUNK_SIGNAL_INTERVAL	8
-/* What a link's first Sends build up: enough that a late completion needs no more. */
-#define RCHUNK_STEADY_BUFFERS	(2 * RCHUNK_SIGNAL_INTERVAL)
-/* The most Sends that are gathered for one post. Only the last need be signalled. */
+/* Sends between signalled ones, and the most that are gathered for one post. */
 #define RCHUNK_SEND_BATCH	16
+/* What a link's first Sends build up: enough that a late completion needs no more. */
+#define RCHUNK_STEADY_BUFFERS	(RCHUNK_SEND_BATCH + 8)
 
 struct rchunk_sq_slot {
 	struct ib_cqe cqe;		/* a flush completes unsignalled work too */
@@ -324,7 +322,7 @@ u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len
 	spin_lock_bh(&sendq->lock);
 	more &= !send->last_free && sendq->held < RCHUNK_SEND_BATCH - 1;
 	if (owner || would_be_lent || send->last_free ||
-	    ++sendq->quiet_sends >= (more ? RCHUNK_SEND_BATCH : RCHUNK_SIGNAL_INTERVAL)) {
+	    ++sendq->quiet_sends >= RCHUNK_SEND_BATCH) {
 		send->wr.send_flags |= IB_SEND_SIGNALED;
 		sendq->quiet_sends = 0;
 	}

@@ -13,14 +13,14 @@
 #define RCHUNK_MAP_FLAGS	(RCHUNK_MAP_LOCAL_MR | RCHUNK_MAP_STABLE)
 
 /* What a region's block must have room for, known before its memory is mapped. */
-struct rchunk_extent {
+struct rchunk_frame {
 	u32 len;
 	u32 max_entry;
 	size_t runs;
 	size_t vmaps;
 	bool mrs;
 
-	/* Offsets in the block, from rchunk_extent_place() */
+	/* Offsets in the block, from rchunk_frame_place() */
 	size_t sgl_at, vmaps_at, sges_at, spans_at, pieces_at, size;
 };
 
@@ -37,70 +37,70 @@ static bool rchunk_needs_mrs(const struct rchunk_pool *pool, enum rchunk_role ro
 	       (role == RCHUNK_READ_SINK && pool->limits.iwarp);
 }
 
-static int rchunk_extent_measure(struct rchunk_extent *layout, const struct rchunk_buf *bufs,
-				 unsigned int nr_bufs)
+static int rchunk_frame_measure(struct rchunk_frame *frame, const struct rchunk_buf *bufs,
+				unsigned int nr_bufs)
 {
 	const struct rchunk_buf *buf;
 
 	for (buf = bufs; buf < bufs + nr_bufs; buf++) {
-		if (!rchunk_buf_valid(buf) || buf->len > RCHUNK_REGION_MAX_LEN - layout->len)
+		if (!rchunk_buf_valid(buf) || buf->len > RCHUNK_REGION_MAX_LEN - frame->len)
 			return -EINVAL;
 		if (!rchunk_buf_mappable(buf))
 			return -EFAULT;
-		layout->len += buf->len;
-		layout->runs += rchunk_buf_nr_runs(buf);
-		layout->vmaps += rchunk_buf_is_vmalloc(buf);
+		frame->len += buf->len;
+		frame->runs += rchunk_buf_nr_runs(buf);
+		frame->vmaps += rchunk_buf_is_vmalloc(buf);
 	}
-	return layout->len ? 0 : -EINVAL;
+	return frame->len ? 0 : -EINVAL;
 }
 
-static size_t rchunk_extent_add(struct rchunk_extent *layout, size_t count, size_t size)
+static size_t rchunk_frame_add(struct rchunk_frame *frame, size_t count, size_t size)
 {
-	size_t at = layout->size;
+	size_t at = frame->size;
 
-	layout->size = size_add(at, size_mul(count, ALIGN(size, sizeof(u64))));
+	frame->size = size_add(at, size_mul(count, ALIGN(size, sizeof(u64))));
 	return at;
 }
 
-static int rchunk_extent_place(struct rchunk_extent *layout, const struct rchunk_pool *pool)
+static int rchunk_frame_place(struct rchunk_frame *frame, const struct rchunk_pool *pool)
 {
 	size_t max_entry = rchunk_dma_max_entry(pool->pd->device);
 	size_t nents, pieces = 0;
 
-	layout->max_entry = clamp_t(size_t, max_entry & PAGE_MASK, PAGE_SIZE, SZ_2G);
+	frame->max_entry = clamp_t(size_t, max_entry & PAGE_MASK, PAGE_SIZE, SZ_2G);
 
 	/* A run is cut once for each max_entry of its length and in-page offset. */
-	nents = layout->runs + (PFN_UP(layout->len) + layout->runs) / PFN_DOWN(layout->max_entry);
-	if (layout->mrs)
-		pieces = rchunk_split_max_pieces(&pool->limits, nents, layout->len);
+	nents = frame->runs + (PFN_UP(frame->len) + frame->runs) / PFN_DOWN(frame->max_entry);
+	if (frame->mrs)
+		pieces = rchunk_split_max_pieces(&pool->limits, nents, frame->len);
 
-	rchunk_extent_add(layout, 1, sizeof(struct rchunk_region));
-	layout->sgl_at = rchunk_extent_add(layout, nents, sizeof(struct scatterlist));
-	layout->vmaps_at = rchunk_extent_add(layout, layout->vmaps, sizeof(struct kvec));
-	layout->sges_at = rchunk_extent_add(layout, max(nents, pieces), sizeof(struct ib_sge));
-	layout->spans_at = rchunk_extent_add(layout, pieces, sizeof(struct rchunk_span));
-	layout->pieces_at = rchunk_extent_add(layout, pieces, sizeof(struct scatterlist));
-	return layout->size <= INT_MAX / 2 ? 0 : -ENOMEM;
+	rchunk_frame_add(frame, 1, sizeof(struct rchunk_region));
+	frame->sgl_at = rchunk_frame_add(frame, nents, sizeof(struct scatterlist));
+	frame->vmaps_at = rchunk_frame_add(frame, frame->vmaps, sizeof(struct kvec));
+	frame->sges_at = rchunk_frame_add(frame, max(nents, pieces), sizeof(struct ib_sge));
+	frame->spans_at = rchunk_frame_add(frame, pieces, sizeof(struct rchunk_span));
+	frame->pieces_at = rchunk_frame_add(frame, pieces, sizeof(struct scatterlist));
+	return frame->size <= INT_MAX / 2 ? 0 : -ENOMEM;
 }
 
 static_assert(sizeof(struct rchunk_segment) <= sizeof(struct ib_sge));
 
 int rchunk_region_reserve(struct rchunk_pool *pool, u32 len)
 {
-	struct rchunk_extent layout = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
+	struct rchunk_frame frame = { .len = len, .runs = rchunk_reserve_runs(len), .mrs = true };
 
-	layout.vmaps = rchunk_reserve_runs(0);
+	frame.vmaps = rchunk_reserve_runs(0);
 
 	/* One for each direction of a call. */
-	return rchunk_extent_place(&layout, pool) ?:
-	       rchunk_cache_reserve(&pool->region_cache, layout.size) ?:
-	       rchunk_cache_reserve(&pool->region_cache, layout.size);
+	return rchunk_frame_place(&frame, pool) ?:
+	       rchunk_cache_reserve(&pool->region_cache, frame.size) ?:
+	       rchunk_cache_reserve(&pool->region_cache, frame.size);
 }
 
 static struct rchunk_region *rchunk_region_alloc(struct rchunk_pool *pool,
-						 const struct rchunk_extent *layout, gfp_t gfp)
+						 const struct rchunk_frame *frame, gfp_t gfp)
 {
-	struct rchunk_block *block = rchunk_block_get(&pool->region_cache, layout->size, gfp);
+	struct rchunk_block *block = rchunk_block_get(&pool->region_cache, frame->size, gfp);
 	struct rchunk_region *region;
 
 	if (!block)
@@ -110,12 +110,12 @@ static struct rchunk_region *rchunk_region_alloc(struct rchunk_pool *pool,
 	*region = (struct rchunk_region){
 		.pool	= pool,
 		.block	= block,
-		.len	= layout->len,
-		.sgl	= block->data + layout->sgl_at,
-		.vmaps	= block->data + layout->vmaps_at,
-		.sges	= block->data + layout->sges_at,
-		.spans	= block->data + layout->spans_at,
-		.pieces	= block->data + layout->pieces_at,
+		.len	= frame->len,
+		.sgl	= block->data + frame->sgl_at,
+		.vmaps	= block->data + frame->vmaps_at,
+		.sges	= block->data + frame->sges_at,
+		.spans	= block->data + frame->spans_at,
+		.pieces	= block->data + frame->pieces_at,
 	};
 	INIT_LIST_HEAD(&region->mrs);
 	return region;
@@ -160,23 +160,23 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 					unsigned int nr_bufs, enum rchunk_role role, u32 flags,
 					gfp_t gfp)
 {
-	struct rchunk_extent layout = { .mrs = rchunk_needs_mrs(pool, role, flags) };
+	struct rchunk_frame frame = { .mrs = rchunk_needs_mrs(pool, role, flags) };
 	struct rchunk_region *region;
 	int err, mapped;
 
 	might_sleep_if(gfpflags_allow_blocking(gfp));
 	if ((unsigned int)role > RCHUNK_LOCAL_SINK || (flags & ~RCHUNK_MAP_FLAGS))
 		return ERR_PTR(-EINVAL);
-	err = rchunk_extent_measure(&layout, bufs, nr_bufs) ?: rchunk_extent_place(&layout, pool);
+	err = rchunk_frame_measure(&frame, bufs, nr_bufs) ?: rchunk_frame_place(&frame, pool);
 	if (err)
 		return ERR_PTR(err);
 
-	region = rchunk_region_alloc(pool, &layout, gfp);
+	region = rchunk_region_alloc(pool, &frame, gfp);
 	if (!region)
 		return ERR_PTR(-ENOMEM);
 	region->role = role;
 	region->flags = flags;
-	rchunk_region_fill(region, bufs, nr_bufs, layout.max_entry);
+	rchunk_region_fill(region, bufs, nr_bufs, frame.max_entry);
 
 	rchunk_vmaps_flush(region);
 	mapped = rchunk_fallible(rchunk_dma_map_sg(pool->pd->device, region->sgl, region->nents,
@@ -186,7 +186,7 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 		return ERR_PTR(-EIO);
 	}
 
-	if (layout.mrs)
+	if (frame.mrs)
 		rchunk_split_into_mrs(region, mapped);
 	else
 		rchunk_split_into_sges(region, mapped);

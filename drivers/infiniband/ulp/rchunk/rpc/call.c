@@ -25,7 +25,7 @@ static int rchunk_call_check_results(struct rchunk_call *call, u32 max_len)
 			return -EMSGSIZE;
 		if (!rchunk_buf_valid(&result->buf))
 			return -EINVAL;
-		if (!rchunk_buf_mappable(&result->buf))
+		if (rchunk_buf_on_stack(&result->buf))
 			call->priv.unmappable |= RCHUNK_UNMAPPABLE_RESULT(i);
 		result->placed = false;
 		result->len = 0;
@@ -36,7 +36,7 @@ static int rchunk_call_check_results(struct rchunk_call *call, u32 max_len)
 	for (i = 0; i < call->nr_reply_bufs; i++) {
 		if (!rchunk_buf_valid(&call->reply_bufs[i]))
 			return -EINVAL;
-		if (!rchunk_buf_mappable(&call->reply_bufs[i]))
+		if (rchunk_buf_on_stack(&call->reply_bufs[i]))
 			call->priv.unmappable |= RCHUNK_UNMAPPABLE_REPLY;
 		room += call->reply_bufs[i].len;
 	}

@@ -32,10 +32,7 @@ static u32 rchunk_part_pad(const struct rchunk_part *part)
 	return rchunk_is_payload(part) ? rchunk_xdr_pad(part->buf.len) : 0;
 }
 
-/*
- * Returns 0, -EINVAL or -EMSGSIZE. @unmappable gets a bit for each part that must
- * be copied; only the consumer's own task can recognise its stack.
- */
+/* Returns 0, -EINVAL or -EMSGSIZE. @unmappable gets a bit for each part on the stack. */
 int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable)
 {
 	unsigned int i, nr_payloads = 0;
@@ -61,7 +58,7 @@ int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32
 			return -EMSGSIZE;
 		if (!rchunk_buf_valid(&part->buf))
 			return -EINVAL;
-		if (!rchunk_buf_mappable(&part->buf))
+		if (rchunk_buf_on_stack(&part->buf))
 			*unmappable |= BIT(i);
 	}
 	if (len % 4)

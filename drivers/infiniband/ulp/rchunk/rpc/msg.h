@@ -7,6 +7,16 @@
 /* Each part, and a pad after each payload. */
 #define RCHUNK_MAX_STREAM_BUFS	(RCHUNK_MAX_PARTS + RCHUNK_MAX_CHUNKS)
 
+/*
+ * Only the consumer's own task can recognise its stack, so this is asked at once. Other
+ * memory that a device cannot be given is found out if it comes to mapping it.
+ */
+static inline bool rchunk_buf_on_stack(const struct rchunk_buf *buf)
+{
+	return buf->kind == RCHUNK_BUF_VIRT && buf->len &&
+	       object_is_on_stack(buf->addr + buf->offset);
+}
+
 int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable);
 u32 rchunk_msg_len(const struct rchunk_msg *msg);
 void rchunk_msg_shape(const struct rchunk_msg *msg, struct rchunk_shape *shape);

@@ -2,6 +2,7 @@
 /* Reading a request's chunks: into the consumer's memory (pull), or rchunk's (fetch). */
 
 #include "rpc/listener.h"
+#include "rpc/msg.h"
 #include "rpc/request.h"
 
 static int rchunk_map_sink(struct rchunk_incoming *in, const struct rchunk_buf *bufs,
@@ -111,7 +112,7 @@ int rchunk_request_pull(struct rchunk_request *request, const struct rchunk_buf 
 	for (i = 0; i < request->nr_reads; i++) {
 		in->sinks[i] = sinks[i];
 		in->sinks[i].len = min(sinks[i].len, in->header.reads[i].len);
-		if (!rchunk_buf_mappable(&in->sinks[i]))
+		if (rchunk_buf_on_stack(&in->sinks[i]))
 			in->unmappable |= BIT(i);
 	}
 	return rchunk_responder_start(in, done, gfp);

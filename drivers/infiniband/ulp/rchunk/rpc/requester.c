@@ -279,12 +279,12 @@ static void rchunk_requester_finish(struct rchunk_slot *slot)
 {
 	struct rchunk_session *session = slot->session;
 
-	rchunk_stages_unmap(slot->stages, slot->nr_stages);
-
-	spin_lock(&session->conn->lock);
-	list_del(&slot->entry);
-	spin_unlock(&session->conn->lock);
-
+	if (slot->nr_stages) {
+		rchunk_stages_unmap(slot->stages, slot->nr_stages);
+		spin_lock(&session->conn->lock);
+		list_del(&slot->entry);
+		spin_unlock(&session->conn->lock);
+	}
 	if (slot->call)
 		rchunk_call_end(slot->call, slot->call->priv.status);
 	else
@@ -396,6 +396,8 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 	else if (slot == session->probe.slot)
 		session->probe.slot = NULL;
 	hash_del(&slot->xid_entry);
+	if (!slot->nr_stages)
+		list_del(&slot->entry);
 	session->requester.answered = true;
 
 	/* RFC 8167, section 4.1: an error does not say which direction's credits it gives. */

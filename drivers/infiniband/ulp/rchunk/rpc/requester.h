@@ -11,7 +11,7 @@ struct rchunk_session;
 
 /* Under the connection's lock. */
 struct rchunk_requester {
-	struct list_head slots;		/* every call that was sent and has not ended */
+	struct list_head slots;		/* sent, and awaiting a reply or the death of keys */
 	DECLARE_HASHTABLE(by_xid, 7);	/* those that await their reply */
 	struct rchunk_waiter waiter;	/* for the head of the connection's queue */
 	bool answered;			/* a reply has come */

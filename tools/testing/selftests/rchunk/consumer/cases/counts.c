@@ -12,6 +12,7 @@ enum {
 	SEND_POSTS,
 	SEND_COMPLETIONS,
 	SEND_QUEUE_FULL,
+	RECV_POSTS,
 	BOUNCES,
 	ALLOCATIONS,
 	REGISTRATIONS,
@@ -21,8 +22,8 @@ enum {
 };
 
 static const char *const cost_names[NR_COSTS] = {
-	"send_wrs", "send_posts", "send_completions", "send_queue_full", "bounces", "allocations",
-	"registrations", "local_invalidations", "remote_invalidations",
+	"send_wrs", "send_posts", "send_completions", "send_queue_full", "recv_posts", "bounces",
+	"allocations", "registrations", "local_invalidations", "remote_invalidations",
 };
 
 static void read_costs(struct rchunk_conn *conn, u64 *costs)
@@ -33,6 +34,7 @@ static void read_costs(struct rchunk_conn *conn, u64 *costs)
 	costs[SEND_POSTS] = rchunk_conn_counter(conn, RCHUNK_SEND_POSTS);
 	costs[SEND_COMPLETIONS] = rchunk_conn_counter(conn, RCHUNK_SEND_COMPLETIONS);
 	costs[SEND_QUEUE_FULL] = rchunk_conn_counter(conn, RCHUNK_SEND_QUEUE_FULL);
+	costs[RECV_POSTS] = rchunk_conn_counter(conn, RCHUNK_RECV_POSTS);
 	costs[BOUNCES] = rchunk_conn_counter(conn, RCHUNK_BOUNCES);
 	costs[ALLOCATIONS] = rchunk_conn_counter(conn, RCHUNK_ALLOCATIONS) + pool.allocations;
 	costs[REGISTRATIONS] = pool.registrations;
@@ -72,8 +74,8 @@ static void costs(void)
 	opt_shape(&shape);
 	exchange = exchange_create(fixture, &shape);
 
-	/* A connection's first calls, of any shape, each add a Send buffer. */
-	run_calls(exchange_create(fixture, NULL), 16, 0);
+	/* A connection's first calls, of any shape, add Send and Receive buffers. */
+	run_calls(exchange_create(fixture, NULL), 24, 0);
 	run_calls(exchange, opt_u32("warm", 0), form);
 	read_costs(fixture->conn, client);
 	read_costs(fixture->server_conn, server);
