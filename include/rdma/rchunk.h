@@ -14,8 +14,8 @@
  *
  * "Atomic" below means softirq context or a held spinlock, with interrupts on.
  * A connection's callbacks run one at a time in process context. They may
- * sleep, but must not wait for anything of that connection's to complete. With
- * %RCHUNK_ATOMIC_CALLBACKS they must not sleep, and may overlap.
+ * sleep, but must not wait for anything of that connection's to complete. Those that
+ * %RCHUNK_ATOMIC_CALLS or %RCHUNK_ATOMIC_REQUESTS covers must not sleep, and may overlap.
  *
  * When several callbacks are due in process context, the inline messages that they
  * send are posted together, as with %RCHUNK_CALL_MORE.
@@ -88,7 +88,10 @@ struct rchunk_ops {
 
 /**
  * enum rchunk_conn_flags - options of a connection
- * @RCHUNK_ATOMIC_CALLBACKS: request and completion callbacks may run in softirq
+ * @RCHUNK_ATOMIC_CALLS: &rchunk_call.done may run in softirq, which saves a wake-up
+ * @RCHUNK_ATOMIC_REQUESTS: so may &rchunk_ops.request, and the done function of a pull,
+ *	fetch or reply
+ * @RCHUNK_ATOMIC_CALLBACKS: both
  * @RCHUNK_NO_REMOTE_INVALIDATE: neither offer nor use Send With Invalidate
  * @RCHUNK_MIXED_CHUNKS: keep payloads in chunks of their own beside a Long Call
  *	or a Reply chunk. RFC 8166 allows it, but Linux's knfsd mishandles it.
@@ -96,10 +99,12 @@ struct rchunk_ops {
  *	after any loss, until rchunk_disconnect() or rchunk_close()
  */
 enum rchunk_conn_flags {
-	RCHUNK_ATOMIC_CALLBACKS		= 1 << 0,
-	RCHUNK_NO_REMOTE_INVALIDATE	= 1 << 1,
-	RCHUNK_MIXED_CHUNKS		= 1 << 2,
-	RCHUNK_RECONNECT		= 1 << 3,
+	RCHUNK_ATOMIC_CALLS		= 1 << 0,
+	RCHUNK_ATOMIC_REQUESTS		= 1 << 1,
+	RCHUNK_ATOMIC_CALLBACKS		= RCHUNK_ATOMIC_CALLS | RCHUNK_ATOMIC_REQUESTS,
+	RCHUNK_NO_REMOTE_INVALIDATE	= 1 << 2,
+	RCHUNK_MIXED_CHUNKS		= 1 << 3,
+	RCHUNK_RECONNECT		= 1 << 4,
 };
 
 /**
@@ -1109,9 +1114,6 @@ struct rchunk_service {
  * @service: copied
  * @params: NULL for the defaults. The ops, context and request_size fields are
  *	the server's own and must be zero.
- *
- * Its connections have %RCHUNK_ATOMIC_CALLBACKS. That concerns the consumer only if it
- * gives one a reverse call with rchunk_call_submit().
  *
  * Context: Process; sleeps.
  * Return: a server, or an error of rchunk_listen().

@@ -147,7 +147,8 @@ void rchunk_call_end(struct rchunk_call *call, int status)
 	/* Copying out of bounce pages can take too long for softirq. */
 	call->priv.note.run = rchunk_call_deliver;
 	rchunk_conn_notify(conn, &call->priv.note,
-			   rchunk_conn_is_atomic(conn) && !(call->form & RCHUNK_FORM_BOUNCED));
+			   conn->params.flags & RCHUNK_ATOMIC_CALLS &&
+			   !(call->form & RCHUNK_FORM_BOUNCED));
 }
 
 /* The same for a call that has no chunks, under the connection's lock. */

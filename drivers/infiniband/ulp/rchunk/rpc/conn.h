@@ -71,11 +71,6 @@ static inline bool rchunk_conn_persists(struct rchunk_conn *conn)
 	return conn->params.flags & RCHUNK_RECONNECT && conn->announced && !conn->closing;
 }
 
-static inline bool rchunk_conn_is_atomic(const struct rchunk_conn *conn)
-{
-	return conn->params.flags & RCHUNK_ATOMIC_CALLBACKS;
-}
-
 /* Is the caller a callback that another will follow at once? */
 static inline bool rchunk_conn_in_batch(struct rchunk_conn *conn)
 {

@@ -2,6 +2,8 @@
 #ifndef _RCHUNK_RPC_MSG_H
 #define _RCHUNK_RPC_MSG_H
 
+#include <linux/sched/task_stack.h>
+
 #include "wire/plan.h"
 
 /* Each part, and a pad after each payload. */

@@ -142,7 +142,7 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 	rchunk_conn_count(conn, RCHUNK_REQUESTS_RECEIVED);
 	rchunk_count(conn->counters, RCHUNK_BYTES_RECEIVED, layout.total_len);
 	in->note.run = rchunk_incoming_announce;
-	rchunk_conn_notify(conn, &in->note, rchunk_conn_is_atomic(conn));
+	rchunk_conn_notify(conn, &in->note, conn->params.flags & RCHUNK_ATOMIC_REQUESTS);
 	return 0;
 }
 
@@ -298,7 +298,7 @@ static void rchunk_incoming_deliver(struct rchunk_note *note)
 void rchunk_incoming_end(struct rchunk_incoming *in, int status)
 {
 	struct rchunk_conn *conn = in->session->conn;
-	bool at_once = !in->done || rchunk_conn_is_atomic(conn);
+	bool at_once = !in->done || conn->params.flags & RCHUNK_ATOMIC_REQUESTS;
 
 	/* Copying out of bounce pages can take too long for softirq. */
 	if (in->op != RCHUNK_OP_REPLY && rchunk_stages_bounced(in->stages, in->nr_stages))

@@ -242,7 +242,7 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 	own.ops = &rchunk_server_ops;
 	own.context = server;
 	own.request_size = sizeof(struct rchunk_job);
-	own.flags |= RCHUNK_ATOMIC_CALLBACKS;
+	own.flags |= RCHUNK_ATOMIC_REQUESTS;
 	server->listener = rchunk_listen(addr, &own);
 	if (!IS_ERR(server->listener))
 		return server;

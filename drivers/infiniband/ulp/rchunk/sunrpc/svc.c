@@ -126,6 +126,7 @@ static struct svc_xprt *rchunk_svc_listen(struct svc_serv *serv, struct net *net
 		.net		 = net,
 		.inline_size	 = READ_ONCE(rchunk_tunable_inline_size),
 		.credits	 = READ_ONCE(rchunk_tunable_credits),
+		.flags		 = RCHUNK_ATOMIC_REQUESTS,
 		.reverse_credits = RCHUNK_SVC_CALLBACKS,
 		.max_payload	 = svc_serv_maxpages(serv) * PAGE_SIZE,
 		.request_size	 = rchunk_svc_rpc_size(serv),

@@ -9,6 +9,8 @@
 
 /* Each can hold nfsd's largest payload, of a megabyte or more. */
 #define RCHUNK_SVC_MAX_PULLS	16
+/* Of the credential, in an RPC call. */
+#define RCHUNK_SVC_FLAVOR_WORD	6
 
 static bool rchunk_svc_may_pull(struct rchunk_svc_conn *client)
 {
@@ -26,10 +28,10 @@ static void rchunk_svc_queue(struct rchunk_svc_rpc *rpc, bool whole)
 {
 	struct rchunk_svc_conn *client = rchunk_conn_context(rpc->request->conn);
 
-	spin_lock(&client->lock);
+	spin_lock_bh(&client->lock);
 	list_add_tail(&rpc->entry, whole ? &client->ready : &client->to_pull);
 	rchunk_svc_note_work(client);
-	spin_unlock(&client->lock);
+	spin_unlock_bh(&client->lock);
 	svc_xprt_enqueue(&client->xprt);
 }
 
@@ -37,7 +39,7 @@ static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client,
 {
 	struct rchunk_svc_rpc *rpc;
 
-	spin_lock(&client->lock);
+	spin_lock_bh(&client->lock);
 	*whole = !rchunk_svc_may_pull(client);
 	rpc = list_first_entry_or_null(*whole ? &client->ready : &client->to_pull,
 				       struct rchunk_svc_rpc, entry);
@@ -46,7 +48,7 @@ static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client,
 		client->nr_pulls += *whole ? -rpc->paged : 1;
 	}
 	rchunk_svc_note_work(client);
-	spin_unlock(&client->lock);
+	spin_unlock_bh(&client->lock);
 	return rpc;
 }
 
@@ -56,10 +58,10 @@ void rchunk_svc_purge(struct rchunk_svc_conn *client)
 	struct rchunk_svc_rpc *rpc, *next;
 	LIST_HEAD(unserved);
 
-	spin_lock(&client->lock);
+	spin_lock_bh(&client->lock);
 	list_splice_init(&client->to_pull, &unserved);
 	list_splice_init(&client->ready, &unserved);
-	spin_unlock(&client->lock);
+	spin_unlock_bh(&client->lock);
 	list_for_each_entry_safe(rpc, next, &unserved, entry)
 		rchunk_svc_rpc_put(rpc);
 }
@@ -76,6 +78,18 @@ static u32 rchunk_svc_call_len(const struct rchunk_request *request)
 	return len;
 }
 
+/* Some releases of sunrpc copy the head of a GSS call into a single page, unchecked. */
+static u32 rchunk_svc_head_len(const struct rchunk_request *request)
+{
+	u32 len = request->nr_reads ? request->reads[0].position : request->len;
+	const __be32 *words = request->data;
+
+	if (len > PAGE_SIZE && words[RCHUNK_SVC_FLAVOR_WORD] == cpu_to_be32(RPC_AUTH_GSS))
+		return PAGE_SIZE;
+	return len;
+}
+
+/* In softirq, as are the ends of pulls and replies. */
 void rchunk_svc_arrived(struct rchunk_request *request)
 {
 	struct rchunk_svc_conn *client = rchunk_conn_context(request->conn);
@@ -83,9 +97,7 @@ void rchunk_svc_arrived(struct rchunk_request *request)
 
 	rpc->request = request;
 	rpc->len = rchunk_svc_call_len(request);
-	/* Some releases of sunrpc copy the head of a GSS call into a single page, unchecked. */
-	rpc->head_len = min_t(u32, request->nr_reads ? request->reads[0].position : request->len,
-			      PAGE_SIZE);
+	rpc->head_len = rchunk_svc_head_len(request);
 	rpc->paged = rpc->len > rpc->head_len;
 	rpc->nr_payloads = 0;
 	rpc->nr_pages = 0;
@@ -144,8 +156,6 @@ static void rchunk_svc_pulled(struct rchunk_request *request, int status)
 		rchunk_svc_rpc_put(rpc);
 		return;
 	}
-	if (request->data)
-		rchunk_svc_fill_gaps(rpc);
 	rchunk_svc_queue(rpc, true);
 }
 
@@ -205,6 +215,8 @@ int rchunk_svc_receive(struct svc_rqst *rqstp)
 		return 0;
 	}
 
+	if (rpc->paged && rpc->request->data)
+		rchunk_svc_fill_gaps(rpc);
 	rchunk_svc_describe_call(rpc, &rqstp->rq_arg);
 	rqstp->rq_xprt_ctxt = rpc;
 	rqstp->rq_prot = IPPROTO_MAX;
