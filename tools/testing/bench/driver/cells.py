@@ -115,9 +115,9 @@ def rounds(meter: str, cell: Cell) -> tuple[int, int, int]:
     else:
         calls = warm = max(2, min(16, MIB // cell.size), cell.depth, cell.connections)
     if meter == "profile":
-        # For about 15,000 samples.
+        # For about 10,000 samples.
         guess = 60_000 + cell.size * (9 if cell.provider == "rxe" else 2)
-        return warm, max(calls, 150_000_000 // guess), 1
+        return warm, max(calls, 100_000_000 // guess), 1
     if meter == "latency":
         return warm, calls * (1 if cell.size >= MIB else 2), 5
     if meter == "count":
@@ -127,7 +127,7 @@ def rounds(meter: str, cell: Cell) -> tuple[int, int, int]:
 
 def plan(cells: dict[str, list[Cell]], brief: bool) -> Iterator[str]:
     """Yield the lines of a guest's plan. One line measures all of a cell's operations."""
-    for meter, wanted in cells.items():
+    for meter, wanted in sorted(cells.items(), key=lambda item: item[0] == "count"):
         groups: dict[Cell, list[str]] = {}
         for cell in sorted(set(wanted), key=lambda c: (CONTENDERS.index(c.contender), c)):
             groups.setdefault(cell._replace(op=""), []).append(f"op={cell.op}")

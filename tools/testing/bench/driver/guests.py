@@ -79,7 +79,8 @@ class Guests:
         for job in jobs:
             print(f"rchunk: measuring {job.title}", file=sys.stderr)
         with ThreadPoolExecutor(self.at_once) as pool:
-            outputs = list(pool.map(self.run_job, [job for job in jobs if not job.alone]))
-        outputs += [self.run_job(job) for job in jobs if job.alone]
-        for line in (line for lines in outputs for line in lines):
-            results.add_line(line)
+            for lines in pool.map(self.run_job, [job for job in jobs if not job.alone]):
+                results.add_lines(lines)
+        for job in jobs:
+            if job.alone:
+                results.add_lines(self.run_job(job))

@@ -14,7 +14,10 @@ from pathlib import Path
 from typing import Callable
 
 import cells
+import chart
+import goals
 import guests
+import page
 import tables
 from cells import Cell
 from results import Results
@@ -54,12 +57,17 @@ def parse_options() -> argparse.Namespace:
         help="guests that count instructions at once (2)")
     add("--out", type=Path, metavar="DIR", help="for results.json and chart.svg (in the cache)",
         default=Path(os.environ["RCHUNK_CACHE"], "bench"))
+    add("--page", action="store_true",
+        help="put a full run's figures in Documentation/performance.rst and beside it")
+    add("--saved", type=Path, metavar="JSON", help="measure nothing; report an earlier run")
     options = parser.parse_args()
     options.provider = options.provider or cells.PROVIDERS
     options.picks = any(getattr(options, name) for name in PICKERS)
     options.full = not (options.picks or options.memory or options.smoke)
     if not options.picks and (options.counts or options.wall or options.profile):
         parser.error("--counts, --wall and --profile need an option that picks cells")
+    if options.page and not (options.full and len(options.provider) == len(cells.PROVIDERS)):
+        parser.error("--page needs a full run")
     return options
 
 
@@ -116,23 +124,44 @@ def print_tables(results: Results) -> None:
             print(f"{title}\n\n{text}")
 
 
-def main() -> None:
-    options = parse_options()
+def profile_misses(runner: guests.Guests, results: Results) -> None:
+    missed = [cell for pair in goals.to_profile(results) for cell in pair]
+    measure(runner, {provider: {"profile": [cell for cell in missed if cell.provider == provider]}
+                     for provider in cells.PROVIDERS}, results, [])
+
+
+def run(options: argparse.Namespace) -> Results:
     wanted = {provider: choose(options, provider) for provider in options.provider}
     runner = guests.Guests(options.jobs)
     results = Results()
     results.about = runner.about()
     memory = map(guests.memory, options.provider) if options.full or options.memory else []
-    measure(runner, wanted, results, list(memory), options.smoke)
+    try:
+        measure(runner, wanted, results, list(memory), options.smoke)
+        if options.full:
+            profile_misses(runner, results)
+    finally:
+        if not options.smoke:
+            options.out.mkdir(parents=True, exist_ok=True)
+            results.save(options.out / "results.json")
+            (options.out / "chart.svg").write_text(chart.draw(results))
+            print(f"rchunk: the figures are in {options.out}", file=sys.stderr)
+    return results
+
+
+def main() -> None:
+    options = parse_options()
+    results = Results.load(options.saved) if options.saved else run(options)
     if options.smoke:
         print(f"{len(results.cells)} cells ran, and their data was right")
         return
     if options.profile:
         print_profiles(results, options.profile)
+    elif options.full:
+        print(tables.misses(results))
     print_tables(results)
-    options.out.mkdir(parents=True, exist_ok=True)
-    results.save(options.out / "results.json")
-    print(f"The figures are in {options.out}")
+    if options.page:
+        page.refresh(results)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ class Results:
     def having(self, name: str) -> list[Cell]:
         return [cell for cell, figures in self.cells.items() if name in figures]
 
+    def add_lines(self, lines: list[str]) -> None:
+        for line in lines:
+            self.add_line(line)
+
     def add_line(self, line: str) -> None:
         """Take in a line of NAME=VALUE words."""
         words: Figures = {}

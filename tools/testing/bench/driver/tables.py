@@ -124,3 +124,19 @@ def profile(results: Results, cells: list[Cell], top: int) -> str:
     return table(head + ["more"] * (len(cells) == 2),
                  rows(lambda name: "all", None) + rows(lambda name: f"[{module_of(name)}]", None)
                  + rows(str, top), [0])
+
+
+def misses(results: Results) -> str:
+    """Say where the instructions go in the worst cell of each goal that was missed."""
+    def largest(cell: Cell, reference: Cell) -> str:
+        ours, theirs = (shares(results, one, module_of) for one in (cell, reference))
+        ours.subtract(theirs)
+        return ", ".join(f"{name} {ours[name] / 1000:+,.1f}"
+                         for name in sorted(ours, key=lambda name: -abs(ours[name]))[:4])
+
+    return table(["On", "Call", "Contender", "Against", "Thousands more, by module"], [
+        [cell.provider, cell.work(), cell.contender,
+         reference.contender if reference.contender != cell.contender else reference.work(),
+         largest(cell, reference)]
+        for cell, reference in goals.to_profile(results)
+        if results.get(cell, "samples") and results.get(reference, "samples")], range(5))

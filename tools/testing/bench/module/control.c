@@ -8,8 +8,8 @@
  *	connect SETUP	make the client's connections
  *	run OPTIONS	make calls over them
  *	close		close them
- *	arm PROVIDER	set the probes that meter=count needs
- *	disarm		remove them
+ *	arm PROVIDER	set the probes that meter=count needs, until this module goes
+ *	copies MODULE	count that module's copies too
  */
 
 #include <linux/debugfs.h>
@@ -266,7 +266,7 @@ static int bench_obey(char *line)
 	} commands[] = {
 		{ "serve", bench_serve }, { "stop", bench_stop }, { "connect", bench_connect },
 		{ "run", bench_run }, { "close", bench_close },
-		{ "arm", bench_count_arm }, { "disarm", bench_count_disarm },
+		{ "arm", bench_count_arm }, { "copies", bench_count_copies },
 	};
 	const char *name = strsep(&line, " ");
 	int i;
@@ -321,7 +321,7 @@ static void __exit bench_exit(void)
 	debugfs_remove(bench_dentry);
 	bench_close(NULL);
 	bench_stop(NULL);
-	bench_count_disarm(NULL);
+	bench_count_disarm();
 }
 module_exit(bench_exit);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Counts that are taken from outside, and so in one way for every contender: probes
- * on a software provider's verbs and on calls of memcpy(), and the kernel's
- * tracepoints. Arm them before connecting, with the contender's modules loaded.
+ * on a software provider's verbs and on the places where modules copy, and the
+ * kernel's tracepoints. Arm them before connecting.
  */
 
 #include <linux/kprobes.h>
@@ -41,11 +41,6 @@ static const char *const count_names[COUNT_NR_KINDS] = {
 	"client_recv_posts", "server_recv_posts",
 	"client_recv_completions", "server_recv_completions",
 	"switches", "objects", "pages", "copied",
-};
-
-/* Whose copies count: not the provider's, TCP's or a file system's. */
-static const char *const count_copiers[] = {
-	KBUILD_MODNAME, "rchunk", "rchunk_xprt", "rchunk_svc", "rpcrdma", "sunrpc",
 };
 
 static struct {
@@ -124,6 +119,24 @@ static int count_copy(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+static int count_move_quads(struct kprobe *probe, struct pt_regs *regs)
+{
+	count_add(COUNT_COPIED, regs->cx * sizeof(u64));
+	return 0;
+}
+
+static int count_move_longs(struct kprobe *probe, struct pt_regs *regs)
+{
+	count_add(COUNT_COPIED, regs->cx * sizeof(u32));
+	return 0;
+}
+
+static int count_move_bytes(struct kprobe *probe, struct pt_regs *regs)
+{
+	count_add(COUNT_COPIED, regs->cx);
+	return 0;
+}
+
 static void count_event(void *kind)
 {
 	count_add((unsigned long)kind, 1);
@@ -188,41 +201,68 @@ static int count_probe(const char *symbol, void *address, kprobe_pre_handler_t h
 	return err;
 }
 
-/* memcpy() itself cannot be probed, so this finds each call of it and each jump to it. */
-static int count_probe_copies(const struct module_memory *text)
+/* memcpy() itself cannot be probed, and the compiler may put "rep movs" in its place. */
+static kprobe_pre_handler_t count_copy_handler(const u8 *at)
 {
-	u8 *at, *end = text->base + text->size - CALL_INSN_SIZE;
-	int err = 0;
+	const u8 rep = 0xf3, wide = 0x48, movs = 0xa5, movsb = 0xa4;
+	const void *target;
 
-	for (at = text->base; at <= end && !err; at++) {
-		void *target;
-
-		if (*at != CALL_INSN_OPCODE && *at != JMP32_INSN_OPCODE)
-			continue;
-		target = at + CALL_INSN_SIZE + (s32)get_unaligned_le32(at + 1);
-		if (target == __memcpy || target == __memmove)
-			err = count_probe(NULL, at, count_copy);
-	}
-	return err;
+	if (at[0] == rep && at[1] == wide && at[2] == movs)
+		return count_move_quads;
+	if (at[0] == rep && (at[1] == movs || at[1] == movsb))
+		return at[1] == movs ? count_move_longs : count_move_bytes;
+	if (at[0] != CALL_INSN_OPCODE && at[0] != JMP32_INSN_OPCODE)
+		return NULL;
+	target = at + CALL_INSN_SIZE + (s32)get_unaligned_le32(at + 1);
+	return target == __memcpy || target == __memmove ? count_copy : NULL;
 }
 
-static int count_probe_copiers(void)
+/* A probe is slow to set, so trace events go without, as does all of sunrpc but its XDR. */
+static bool count_wants_copy(const struct module *module, const u8 *at)
 {
-	int i, err = 0;
+	char function[KSYM_SYMBOL_LEN];
 
-	for (i = 0; i < ARRAY_SIZE(count_copiers) && !err; i++) {
-		struct kobject *kobj = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, count_copiers[i]);
-		struct module *module;
+	sprint_symbol_no_offset(function, (unsigned long)at);
+	if (strstr(function, "trace_"))
+		return false;
+	return strcmp(module->name, "sunrpc") || strstr(function, "xdr") ||
+	       strstr(function, "_pages");
+}
 
-		if (!kobj)
+static int count_probe_copies(const struct module *module)
+{
+	const struct module_memory *text = &module->mem[MOD_TEXT];
+	u8 *at, *end = text->base + text->size - CALL_INSN_SIZE;
+
+	for (at = text->base; at <= end; at++) {
+		kprobe_pre_handler_t handler = count_copy_handler(at);
+		int err;
+
+		if (!handler || !count_wants_copy(module, at))
 			continue;
-		module = container_of(kobj, struct module_kobject, kobj)->mod;
-		if (module && try_module_get(module)) {
-			err = count_probe_copies(&module->mem[MOD_TEXT]);
-			module_put(module);
-		}
-		kobject_put(kobj);
+		/* Bytes in the middle of an instruction may look like a copy. */
+		err = count_probe(NULL, at, handler);
+		if (err && err != -EILSEQ)
+			return err;
 	}
+	return 0;
+}
+
+int bench_count_copies(char *name)
+{
+	struct kobject *kobj;
+	struct module *module;
+	int err = -ENOENT;
+
+	if (!count.armed || !name)
+		return -EINVAL;
+	kobj = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, name);
+	module = kobj ? container_of(kobj, struct module_kobject, kobj)->mod : NULL;
+	if (module && try_module_get(module)) {
+		err = count_probe_copies(module);
+		module_put(module);
+	}
+	kobject_put(kobj);
 	return err;
 }
 
@@ -250,12 +290,12 @@ static int count_probe_verbs(const char *provider)
 	       count_probe(post_recv, NULL, count_post_recv);
 }
 
-int bench_count_disarm(char *unused)
+void bench_count_disarm(void)
 {
 	struct count_tracepoint *wanted;
 
 	if (!count.armed)
-		return 0;
+		return;
 	for (wanted = count_tracepoints; wanted->name; wanted++) {
 		if (wanted->attached)
 			tracepoint_probe_unregister(wanted->attached, wanted->probe,
@@ -268,7 +308,6 @@ int bench_count_disarm(char *unused)
 	while (count.nr_probes)
 		kfree(count.probes[--count.nr_probes]);
 	count.armed = false;
-	return 0;
 }
 
 int bench_count_arm(char *provider)
@@ -277,9 +316,9 @@ int bench_count_arm(char *provider)
 
 	if (count.armed || !provider)
 		return -EINVAL;
-	err = count_probe_verbs(provider) ?: count_probe_copiers() ?: count_attach_all();
+	err = count_probe_verbs(provider) ?: count_attach_all();
 	if (err)
-		bench_count_disarm(NULL);
+		bench_count_disarm();
 	return err;
 }
 
@@ -322,9 +361,13 @@ int bench_count_arm(char *provider)
 	return -EOPNOTSUPP;
 }
 
-int bench_count_disarm(char *unused)
+int bench_count_copies(char *name)
 {
-	return 0;
+	return -EOPNOTSUPP;
+}
+
+void bench_count_disarm(void)
+{
 }
 
 const struct bench_meter bench_count = { .name = "" };

@@ -7,6 +7,7 @@
 extern const struct bench_meter bench_count;
 
 int bench_count_arm(char *provider);
-int bench_count_disarm(char *unused);
+int bench_count_copies(char *name);
+void bench_count_disarm(void);
 
 #endif

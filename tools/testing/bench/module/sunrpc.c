@@ -54,16 +54,19 @@ static int sunrpc_decode(struct rpc_rqst *req, struct xdr_stream *xdr, void *dat
 	return 0;
 }
 
-#define SUNRPC_PROCEDURE(op, arg_words, result_words) [op] = {		\
-	.p_proc = op, .p_statidx = op, .p_name = #op,			\
-	.p_encode = sunrpc_encode, .p_decode = sunrpc_decode,		\
-	.p_arglen = arg_words, .p_replen = result_words,		\
-}
-
+/* Number, encoder, decoder, and the most words of arguments and of results. */
 static const struct rpc_procinfo sunrpc_procedures[] = {
-	SUNRPC_PROCEDURE(BENCH_EMPTY, 0, 0),
-	SUNRPC_PROCEDURE(BENCH_READ, SUNRPC_ARG_WORDS, 2),
-	SUNRPC_PROCEDURE(BENCH_WRITE, SUNRPC_ARG_WORDS, 0),
+	{ BENCH_EMPTY, sunrpc_encode, sunrpc_decode, 0, 0, .p_name = "EMPTY" },
+	{ BENCH_READ, sunrpc_encode, sunrpc_decode, SUNRPC_ARG_WORDS, 2, .p_name = "READ" },
+	{ BENCH_WRITE, sunrpc_encode, sunrpc_decode, SUNRPC_ARG_WORDS, 0, .p_name = "WRITE" },
+};
+
+/* As for NFS, a call that goes unanswered is sent again on a new connection. */
+static const struct rpc_timeout sunrpc_timeout = {
+	.to_initval = 20 * HZ,
+	.to_increment = 20 * HZ,
+	.to_maxval = 60 * HZ,
+	.to_retries = 2,
 };
 
 static unsigned int sunrpc_counts[BENCH_NR_OPS];
@@ -119,6 +122,7 @@ static void *sunrpc_connect(const struct bench_setup *setup)
 		.address = (struct sockaddr *)&setup->addr,
 		.addrsize = setup->addr.ss_family == AF_INET ? sizeof(struct sockaddr_in) :
 							       sizeof(struct sockaddr_in6),
+		.timeout = &sunrpc_timeout,
 		.servername = KBUILD_MODNAME,
 		.program = &sunrpc_program,
 		.version = BENCH_VERSION,
@@ -155,10 +159,12 @@ static bool sunrpc_take(struct svc_rqst *rqst, const struct bench_buffer *buffer
 
 	if (!xdr_stream_subsegment(&rqst->rq_arg_stream, &payload, len))
 		return false;
-	for (at = 0; keep && at < len; at += PAGE_SIZE)
-		if (read_bytes_from_xdr_buf(&payload, at, page_address(buffer->pages[at / PAGE_SIZE]),
-					    min_t(u32, len - at, PAGE_SIZE)))
+	for (at = 0; keep && at < len; at += PAGE_SIZE) {
+		void *to = page_address(buffer->pages[at / PAGE_SIZE]);
+
+		if (read_bytes_from_xdr_buf(&payload, at, to, min_t(u32, len - at, PAGE_SIZE)))
 			return false;
+	}
 	return true;
 }
 

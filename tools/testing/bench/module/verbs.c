@@ -166,14 +166,18 @@ static void verbs_client_failed(struct verbs_link *link)
 		verbs_call_end(&end->slots[i], link->error);
 }
 
+static bool verbs_invalidated(const struct verbs_slot *slot, const struct ib_wc *wc)
+{
+	return wc->wc_flags & IB_WC_WITH_INVALIDATE && wc->ex.invalidate_rkey == slot->mr->rkey;
+}
+
 static void verbs_take_reply(struct verbs_link *link, const struct verbs_msg *msg, struct ib_wc *wc)
 {
 	struct verbs_end *end = verbs_end_of(link);
 	struct verbs_slot *slot = &end->slots[be32_to_cpu(msg->slot) % end->setup->depth];
 	u32 len = wc->byte_len - sizeof(*msg);
 
-	if (slot->mapped ? !(wc->wc_flags & IB_WC_WITH_INVALIDATE) ||
-			   wc->ex.invalidate_rkey != slot->mr->rkey : len > slot->buffer->len) {
+	if (len > slot->buffer->len || (slot->mapped && !verbs_invalidated(slot, wc))) {
 		verbs_link_fail(link, -EPROTO);
 		return;
 	}
@@ -295,10 +299,11 @@ static struct ib_send_wr *verbs_transfer(struct verbs_end *end, struct verbs_slo
 			.remote_addr = iova,
 			.rkey = slot->key,
 		};
-		for (; len && wr->wr.num_sge < max_sges; wr->wr.num_sge++, sge++, sg = sg_next(sg)) {
-			*sge = (struct ib_sge){
-				sg_dma_address(sg), min(sg_dma_len(sg), len), link->pd->local_dma_lkey
-			};
+		for (; len && wr->wr.num_sge < max_sges; sge++, sg = sg_next(sg)) {
+			sge->addr = sg_dma_address(sg);
+			sge->length = min(sg_dma_len(sg), len);
+			sge->lkey = link->pd->local_dma_lkey;
+			wr->wr.num_sge++;
 			iova += sge->length;
 			len -= sge->length;
 		}

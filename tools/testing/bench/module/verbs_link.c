@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A QP for bare verbs, with a ring of Send buffers and its Receives. */
 
+#include <linux/delay.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
@@ -11,6 +12,7 @@
 #define VERBS_BUF_SIZE		(sizeof(struct verbs_msg) + VERBS_INLINE)
 #define VERBS_MAX_SGES		32
 #define VERBS_RESOLVE_MS	5000
+#define VERBS_ACCEPT_MS		500
 
 void verbs_link_fail(struct verbs_link *link, int error)
 {
@@ -250,7 +252,12 @@ int verbs_link_connect(struct verbs_link *link, const struct bench_setup *setup)
 	if (err)
 		return err;
 	terms = verbs_link_terms(link);
-	return rdma_connect(id, &terms) ?: verbs_link_await(link);
+	err = rdma_connect(id, &terms) ?: verbs_link_await(link);
+
+	/* siw accepts before it listens to the socket, and misses a Send that comes between. */
+	if (!err && link->lends_pages)
+		msleep(VERBS_ACCEPT_MS);
+	return err;
 }
 
 /* The link owns @id from here on, even if this fails. */
