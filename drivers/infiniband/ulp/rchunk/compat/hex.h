@@ -3,7 +3,7 @@
 #ifndef _RCHUNK_COMPAT_HEX_H
 #define _RCHUNK_COMPAT_HEX_H
 
-#if __has_include(<linux/hex.h>)
+#if __has_include("linux/hex.h")
 #include <linux/hex.h>
 #else
 #include <linux/kernel.h>

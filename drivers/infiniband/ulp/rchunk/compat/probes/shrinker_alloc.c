@@ -3,4 +3,4 @@
 
 #include <linux/shrinker.h>
 
-static_assert(sizeof(&shrinker_alloc));
+static typeof(shrinker_alloc) *probe __maybe_unused;

@@ -3,4 +3,4 @@
 
 #include <linux/sunrpc/svc.h>
 
-static_assert(sizeof(&svc_serv_maxpages));
+static typeof(svc_serv_maxpages) *probe __maybe_unused;

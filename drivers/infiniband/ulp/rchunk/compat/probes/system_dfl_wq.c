@@ -3,4 +3,4 @@
 
 #include <linux/workqueue.h>
 
-static_assert(sizeof(&system_dfl_wq));
+static typeof(system_dfl_wq) *probe __maybe_unused;
