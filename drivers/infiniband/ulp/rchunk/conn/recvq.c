@@ -218,7 +218,7 @@ int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 	spin_lock_bh(&recvq->lock);
 	have = recvq->nr_posted + recvq->nr_free;
 	wanted += recvq->nr_reserved - link->member.reserved;
-	goal = wanted + recvq->heard / 2;
+	goal = max(wanted, min(wanted + recvq->heard / 2, recvq->size));
 	spin_unlock_bh(&recvq->lock);
 
 	while (have < goal &&

@@ -214,10 +214,12 @@ void rchunk_disconnect(struct rchunk_conn *conn)
 	spin_lock_bh(&conn->lock);
 	if (!conn->closing) {
 		conn->closing = true;
-		if (conn->session)
+		if (conn->session) {
+			rchunk_sendq_flush(&conn->session->link);
 			rchunk_link_fail(&conn->session->link, -ESHUTDOWN);
-		else
+		} else {
 			rchunk_dial_abandon(conn, -ESHUTDOWN);
+		}
 	}
 	spin_unlock_bh(&conn->lock);
 }

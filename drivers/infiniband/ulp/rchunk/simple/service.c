@@ -30,6 +30,7 @@ struct rchunk_peer {
 	spinlock_t lock;		/* @running and @waiting */
 	u32 running;
 	struct list_head waiting;
+	struct work_struct end_work;
 };
 
 /* A request's private bytes. */
@@ -42,16 +43,24 @@ struct rchunk_job {
 	struct work_struct end_work;
 };
 
-/* Process context. The references are the open connection's and those of running work. */
-static void rchunk_peer_release(struct kref *ref)
+static void rchunk_peer_end_work(struct work_struct *work)
 {
-	struct rchunk_peer *peer = container_of(ref, struct rchunk_peer, ref);
+	struct rchunk_peer *peer = container_of(work, struct rchunk_peer, end_work);
 	const struct rchunk_service *service = &peer->server->service;
 
 	if (service->closed)
 		service->closed(peer->conn, service->context);
 	rchunk_conn_put(peer->conn);
 	kfree(peer);
+}
+
+/* The last reference may be a callback's, whose workqueue memory reclaim relies on. */
+static void rchunk_peer_release(struct kref *ref)
+{
+	struct rchunk_peer *peer = container_of(ref, struct rchunk_peer, ref);
+
+	INIT_WORK(&peer->end_work, rchunk_peer_end_work);
+	queue_work(peer->server->wq, &peer->end_work);
 }
 
 static void rchunk_job_end(struct rchunk_job *job)

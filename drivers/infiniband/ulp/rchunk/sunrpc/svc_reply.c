@@ -108,8 +108,13 @@ static void rchunk_svc_hold_pages(struct rchunk_svc_rpc *rpc, struct svc_rqst *r
 	for (i = 0; i < rpc->nr_pages; i++)
 		get_page(rpc->pages[i]);
 
-	/* An ACL or a GSS checksum can spill into pages that the thread would use again. */
+	/*
+	 * An ACL, a GSS checksum or an unaligned direct READ can spill into pages that
+	 * the thread would use again.
+	 */
 	rqstp->rq_next_page = max(rqstp->rq_next_page, rqstp->rq_res_stream.page_ptr + 1);
+	if (count && pages >= rqstp->rq_respages && pages < rqstp->rq_page_end)
+		rqstp->rq_next_page = max(rqstp->rq_next_page, pages + count);
 }
 
 static void rchunk_svc_replied(struct rchunk_request *request, int status)
