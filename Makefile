@@ -30,20 +30,21 @@ make deb              write the Debian packages there
 These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
-make test-all         also KUnit and selftests on a debug and an i386 kernel
+make test-all         also KUnit, and selftests on 6.1, a debug and an i386 kernel
+make kernels          build the modules for Linux 6.1 and 7.3
 make test-install     install, upgrade and remove it in a clean Debian root
-make soak             every test on the debug kernel, then a million calls under faults
+make soak             the long tests: every kernel in full, NFS, and a million calls
 make fuzz             fuzz the wire code for half an hour
 make coverage         the share of the module's lines that the tests run
-make bench            instructions and work requests per call
+make bench            the cost of calls, against bare verbs and rpcrdma
 make shell            a root shell in a guest
-make lint             checkpatch, sparse, W=1, kernel-doc and shellcheck
+make lint             checkpatch, sparse, W=1, kernel-doc, shellcheck and Sphinx
 
-To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386
+To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386|6.1|7.3
 endef
 
 .PHONY: modules modules_install clean tools tools_install html dist deb
-.PHONY: demo test test-all test-install soak fuzz coverage bench shell lint help
+.PHONY: demo test test-all test-install kernels soak fuzz coverage bench shell lint help
 
 modules:
 	@$(packaging)/check-kernel $(KDIR)
@@ -85,10 +86,11 @@ test-all:
 test-install:
 	@tools/testing/install/run $(TEST)
 
+kernels:
+	@tools/testing/kernels/build 6.1 7.3
+
 soak:
-	@RCHUNK_TIMEOUT=$${RCHUNK_TIMEOUT:-14400} $(vm)/test --kernel debug $(subset)
-	@tools/testing/soak/run
-	@tools/testing/install/run
+	@tools/testing/soak/all
 
 fuzz:
 	@tools/testing/fuzz/run --seconds 1800
