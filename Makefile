@@ -58,6 +58,7 @@ modules_install:
 	$(packaging)/finish-install $(KDIR) $(INSTALL_MOD_PATH)
 
 clean:
+	$(RM) tools/rchunkstat/rchunkstat
 	+$(kbuild) $@
 
 tools:
