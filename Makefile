@@ -23,6 +23,7 @@ make modules_install  install them, with the headers that a consumer needs
 make clean            remove what make built
 make tools            build rchunkstat
 make tools_install    install it and rchunk-nfs (prefix=/usr/local)
+make tools_uninstall  remove those two
 make html             the manual, in Documentation/output/
 make dist             write the source tarball into OUT=dist
 make deb              write the Debian packages there
@@ -43,7 +44,7 @@ make lint             checkpatch, sparse, W=1, kernel-doc, shellcheck and Sphinx
 To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386|6.1|7.3
 endef
 
-.PHONY: modules modules_install clean tools tools_install html dist deb
+.PHONY: modules modules_install clean tools tools_install tools_uninstall html dist deb
 .PHONY: demo test test-all test-install kernels soak fuzz coverage bench shell lint help
 
 modules:
@@ -65,15 +66,19 @@ tools:
 	$(MAKE) -C tools/rchunkstat
 
 tools_install:
-	$(MAKE) -C tools/rchunkstat prefix=$(prefix) install
-	install -D -t $(DESTDIR)$(prefix)/sbin tools/rchunk-nfs
-	install -D -m 644 -t $(DESTDIR)$(prefix)/share/man/man8 tools/rchunk-nfs.8
+	$(MAKE) -C tools/rchunkstat prefix="$(prefix)" install
+	install -D -t "$(DESTDIR)$(prefix)/sbin" tools/rchunk-nfs
+	install -D -m 644 -t "$(DESTDIR)$(prefix)/share/man/man8" tools/rchunk-nfs.8
+
+tools_uninstall:
+	$(MAKE) -C tools/rchunkstat prefix="$(prefix)" uninstall
+	$(RM) "$(DESTDIR)$(prefix)/sbin/rchunk-nfs" "$(DESTDIR)$(prefix)/share/man/man8/rchunk-nfs.8"
 
 html:
 	@tools/manual
 
 dist deb:
-	@$(packaging)/$@ $(OUT)
+	@$(packaging)/$@ "$(OUT)"
 
 demo:
 	@$(vm)/run $(kernel) -- /src/Documentation/example/demo.sh

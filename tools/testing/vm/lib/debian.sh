@@ -58,6 +58,10 @@ apt_open_suites()
 {
 	local mirror sources=$CACHE/apt/$1-sources
 
+	if [[ ${RCHUNK_BACKPORTS_SOURCES-} ]]; then
+		RCHUNK_APT_SOURCES=$RCHUNK_BACKPORTS_SOURCES apt_open amd64 "$1"
+		return
+	fi
 	# shellcheck disable=SC2016 # apt's variable
 	mirror=$(apt_open amd64 >&2 &&
 		 private_apt get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
@@ -109,7 +113,7 @@ download_kernel()
 	fi
 	release=$(newest_release "$1")
 	[[ $release ]] ||
-		die "apt's sources offer no Debian kernel $1; see RCHUNK_APT_SOURCES" \
+		die "apt's sources offer no Debian kernel $1; see \"The host\"" \
 		    "in Documentation/testing.rst"
 	"download${2:+_foreign}_parts" "$release"
 	private_apt get download "linux-source-$1"
