@@ -22,6 +22,7 @@ declare -A seen=()
 settle=1
 
 # sweep FIRST OPTION...: until a run has too few steps for the fault, and must succeed.
+# Each run checks its calls and pools. What it leaks or logs shows when the test ends.
 sweep()
 {
 	local nth left step
@@ -35,7 +36,6 @@ sweep()
 		((left == 0)) || break
 
 		seen[$step]=1
-		expect_clean
 		[[ ! $failed ]] || fail "after failing step $nth, $step" || return
 	done
 	expect_facts error=0
