@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A run's figures as reStructuredText tables, which also read well on a terminal."""
 
+import textwrap
 from collections import Counter
 from typing import Callable, Iterable, Optional
 
@@ -110,6 +111,11 @@ def module_of(function: str) -> str:
     return function.partition(":")[0]
 
 
+def function_of(function: str) -> str:
+    """Return its name, without its module or the compiler's suffix."""
+    return function.partition(":")[2].partition(".")[0]
+
+
 def profile(results: Results, cells: list[Cell], top: int) -> str:
     """Tabulate the modules and the functions of one cell, or those that differ most in two."""
     def rows(key: Callable[[str], str], limit: Optional[int]) -> list[Row]:
@@ -127,16 +133,22 @@ def profile(results: Results, cells: list[Cell], top: int) -> str:
 
 
 def misses(results: Results) -> str:
-    """Say where the instructions go in the worst cell of each goal that was missed."""
-    def largest(cell: Cell, reference: Cell) -> str:
-        ours, theirs = (shares(results, one, module_of) for one in (cell, reference))
-        ours.subtract(theirs)
-        return ", ".join(f"{name} {ours[name] / 1000:+,.1f}"
-                         for name in sorted(ours, key=lambda name: -abs(ours[name]))[:4])
+    """List where the instructions go in the worst cell of each goal that was missed."""
+    def largest(cell: Cell, key: Callable[[str], str], top: int, less: Optional[Cell]) -> str:
+        total = shares(results, cell, key)
+        if less:
+            total.subtract(shares(results, less, key))
+        return ", ".join(f"``{name}`` {total[name] / 1000:{'+' if less else ''},.1f}"
+                         for name in sorted(total, key=lambda name: -abs(total[name]))[:top])
 
-    return table(["On", "Call", "Contender", "Against", "Thousands more, by module"], [
-        [cell.provider, cell.work(), cell.contender,
-         reference.contender if reference.contender != cell.contender else reference.work(),
-         largest(cell, reference)]
-        for cell, reference in goals.to_profile(results)
-        if results.get(cell, "samples") and results.get(reference, "samples")], range(5))
+    def item(cell: Cell, reference: Cell) -> str:
+        other = reference.contender if reference.contender != cell.contender else reference.work()
+        return textwrap.fill(
+            f"- **{cell.provider}, {cell.contender}, {cell.work()}.** "
+            f"Against {other}, by module: {largest(cell, module_of, 3, reference)}; "
+            f"by function: {largest(cell, function_of, 3, reference)}. "
+            f"Largest: {largest(cell, function_of, 3, None)}.",
+            88, subsequent_indent="  ", break_on_hyphens=False) + "\n"
+
+    return "".join(item(*pair) for pair in goals.to_profile(results)
+                   if all(results.get(cell, "samples") for cell in pair))
