@@ -29,7 +29,7 @@ def sections(results: Results) -> dict[str, str]:
     return {
         "about": f"Linux {results.about['kernel']}, QEMU {results.about['qemu']}.\n",
         "goals": tables.verdicts(results),
-        "misses": tables.misses(results) or "No goal on instructions is missed.\n",
+        "misses": tables.misses(results),
         "instructions": tables.instructions(results, is_plain),
         "counts": tables.counts(results, has_counts_shown),
         "wall time": tables.wall_time(results),
@@ -38,7 +38,9 @@ def sections(results: Results) -> dict[str, str]:
 
 
 def refresh(results: Results) -> None:
-    page, texts = MANUAL / "performance.rst", sections(results)
+    page = MANUAL / "performance.rst"
+    texts = {name: text or "This run has no such figures.\n"
+             for name, text in sections(results).items()}
     page.write_text(re.sub(r"^\.\. begin ([^\n]+)\n.*?^\.\. end$",
                            lambda found: f".. begin {found[1]}\n\n{texts[found[1]]}\n.. end",
                            page.read_text(), flags=re.DOTALL | re.MULTILINE))
