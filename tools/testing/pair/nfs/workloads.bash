@@ -53,16 +53,17 @@ open_delegated()
 # With the file open, only a recall makes the client give its delegation back.
 test_recall()
 {
-	local file held='' returned text
+	local file held='' returned replies text
 
 	await open_delegated && statistic DELEGRETURN: 1 && returned=$sum &&
+		total replies && replies=$sum && remote note_calls &&
 		remote "echo afterwards >$file" && await has_returned_more_than "$returned" ||
 		failed=1
 	[[ ! $held ]] || exec {held}<&-
 	read -r text <"/mnt/$file"
 	expect "the file" "$text" afterwards
-	[[ $client != ours ]] || expect_totals 'replies=>1'
-	[[ $server != ours ]] || remote expect_totals "calls='>1'"
+	[[ $client != ours ]] || expect_totals "replies=>${replies-0}"
+	[[ $server != ours ]] || remote expect_more_calls
 }
 
 # test_fio OPTION...: lengths from 1 byte to 1 MiB, at any offset. fio's headers
