@@ -107,13 +107,14 @@ bool rchunk_buf_mappable(const struct rchunk_buf *buf)
 	if (object_is_on_stack(first))
 		return false;
 	if (is_vmalloc_addr(first))
-		return true;
-	if (!virt_addr_valid(first) || !virt_addr_valid(first + buf->len - 1))
+		page = vmalloc_to_page(first);
+	else if (virt_addr_valid(first) && virt_addr_valid(first + buf->len - 1))
+		page = virt_to_page(first);
+	else
 		return false;
 
-	/* The kernel's own image passes for linear memory, but its pages are reserved. */
-	page = virt_to_page(first);
-	return !PageReserved(page) || is_zone_device_page(page);
+	/* The kernel's image passes for linear or vmalloc memory, but its pages are reserved. */
+	return page && (!PageReserved(page) || is_zone_device_page(page));
 }
 EXPORT_SYMBOL_GPL(rchunk_buf_mappable);
 

@@ -189,7 +189,11 @@ static void reserve_serves_while_allocation_hangs(struct kunit *test)
 	standin_release(test, region);
 }
 
-/* GFP_NOWAIT cannot use vmalloc, and these blocks are too large for kmalloc. */
+/*
+ * GFP_NOWAIT cannot use vmalloc, and these blocks are too large for kmalloc. With larger
+ * pages, no region is long enough to need such a block.
+ */
+#if PAGE_SHIFT == 12
 static void reserve_serves_when_bookkeeping_fails(struct kunit *test)
 {
 	u32 i, nr_pages = KMALLOC_MAX_SIZE / sizeof(struct ib_rdma_wr) + 1;
@@ -203,8 +207,6 @@ static void reserve_serves_when_bookkeeping_fails(struct kunit *test)
 	struct rchunk_pool *pool;
 	struct rchunk_rw *rw;
 
-	if (PAGE_SHIFT != 12)
-		kunit_skip(test, "needs 4 KiB pages");
 	KUNIT_ASSERT_NOT_NULL(test, pages);
 	for (i = 0; i < nr_pages; i++)
 		pages[i] = virt_to_page(standin->arena);
@@ -227,6 +229,7 @@ static void reserve_serves_when_bookkeeping_fails(struct kunit *test)
 	rchunk_rw_put(rw);
 	standin_release(test, region);
 }
+#endif
 
 struct caller {
 	struct work_struct work;
@@ -390,7 +393,9 @@ static struct kunit_case pool_cases[] = {
 	KUNIT_CASE(full_pool_trades_small_for_large),
 	KUNIT_CASE(reserve_serves_while_allocation_fails),
 	KUNIT_CASE(reserve_serves_while_allocation_hangs),
+#if PAGE_SHIFT == 12
 	KUNIT_CASE(reserve_serves_when_bookkeeping_fails),
+#endif
 	KUNIT_CASE(smallest_pool_serves_many_callers),
 	KUNIT_CASE(reserve_alone_serves_many_callers),
 	KUNIT_CASE(idle_mrs_age_out),
