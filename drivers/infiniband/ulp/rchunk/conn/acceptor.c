@@ -10,6 +10,7 @@
 #include <net/net_namespace.h>
 
 #include "conn/acceptor.h"
+#include "conn/id.h"
 #include "fault.h"
 #include "workqueues.h"
 
@@ -95,7 +96,7 @@ static int rchunk_acceptor_bind(struct rchunk_acceptor *acceptor)
 	      rdma_bind_addr(id, (struct sockaddr *)&acceptor->addr) ?:
 	      rdma_listen(id, acceptor->backlog);
 	if (err) {
-		rdma_destroy_id(id);
+		rchunk_destroy_id(id);
 		return err;
 	}
 	acceptor->id = id;
@@ -107,7 +108,7 @@ static void rchunk_acceptor_unbind(struct rchunk_acceptor *acceptor)
 	lockdep_assert_held(&acceptor->lock);
 
 	if (acceptor->id)
-		rdma_destroy_id(acceptor->id);
+		rchunk_destroy_id(acceptor->id);
 	acceptor->id = NULL;
 }
 

@@ -13,6 +13,7 @@
 #include <net/net_namespace.h>
 
 #include "conn/connector.h"
+#include "conn/id.h"
 #include "conn/link.h"
 #include "conn/qp.h"
 #include "conn/watchdog.h"
@@ -227,7 +228,7 @@ static void rchunk_link_teardown(struct rchunk_link *link)
 	link->ops->fenced(link);
 	rchunk_qp_free(link);
 	if (link->id)
-		rdma_destroy_id(link->id);
+		rchunk_destroy_id(link->id);
 	if (link->net)
 		put_net(link->net);
 
