@@ -18,4 +18,6 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
+#define __must_check
+
 #endif /* _SHIM_LINUX_TYPES_H */

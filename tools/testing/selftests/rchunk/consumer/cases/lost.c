@@ -103,8 +103,10 @@ static void lost_busy(void)
 		require(await(READ_ONCE(callers[i].successes)));
 	test_pause();
 
+	/* A call with two chunks may have its reply, and be stuck invalidating the second. */
 	await((error = conn_info(fixture->conn, error)) ||
-	      conn_info(fixture->conn, calls_in_flight) == BUSY_CALLS);
+	      conn_info(fixture->conn, calls_in_flight) == BUSY_CALLS ||
+	      conn_info(fixture->conn, pool.regions) == 2 * BUSY_CALLS);
 	if (!fragile || error != -ECONNRESET)
 		expect_eq(error, 0);
 	close_in_time(fixture);
