@@ -4,8 +4,8 @@
  * behind, and a consumer that falls back to TCP may not say why.
  */
 
+#include <linux/ktime.h>
 #include <linux/mutex.h>
-#include <linux/timekeeping.h>
 #include <rdma/ib_addr.h>
 
 #include "rpc/failures.h"
