@@ -3,10 +3,13 @@
 #ifndef _RCHUNK_COMPAT_HEX_H
 #define _RCHUNK_COMPAT_HEX_H
 
+#include <linux/kernel.h>
+
+/* Older releases of sparse lack this operator. */
+#ifdef __has_include
 #if __has_include("linux/hex.h")
 #include <linux/hex.h>
-#else
-#include <linux/kernel.h>
+#endif
 #endif
 
 #endif /* _RCHUNK_COMPAT_HEX_H */
