@@ -7,6 +7,7 @@
 #include "conn/audit.h"
 #include "conn/link.h"
 #include "conn/qp.h"
+#include "conn/quirks.h"
 #include "conn/srq.h"
 #include "fault.h"
 
@@ -130,10 +131,9 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	link->drain_cqe.done = rchunk_qp_drained;
 	init_completion(&link->drained);
 
-	/* siw has flushed by now, and never sends the event. */
 	if (!link->shares_recvq)
 		markers += !rchunk_fallible(ib_post_recv(link->qp, &recv, NULL), -EIO);
-	else if (link->qp->device->ops.driver_id != RDMA_DRIVER_SIW)
+	else if (rchunk_reports_last_receive(link->qp->device))
 		all_seen = wait_for_completion_timeout(&link->last_receive, RCHUNK_DRAIN_TIMEOUT);
 
 	markers += !rchunk_fallible(ib_post_send(link->qp, &send.wr, NULL), -EIO);

@@ -14,6 +14,7 @@
 #include "conn/audit.h"
 #include "conn/buffer.h"
 #include "conn/link.h"
+#include "conn/quirks.h"
 
 static void rchunk_recvq_add_free(struct rchunk_recvq *recvq, struct rchunk_recv *recv)
 {
@@ -340,7 +341,7 @@ static int rchunk_recvq_create_srq(struct rchunk_recvq *recvq)
 	if (IS_ERR(srq))
 		return PTR_ERR(srq);
 	recvq->srq = srq;
-	recvq->loses_buffers = srq->device->ops.driver_id == RDMA_DRIVER_RXE;
+	recvq->loses_buffers = rchunk_loses_shared_buffers(srq->device);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 /* A link's time limits. Each timer runs only while something is awaited. */
 
 #include "conn/link.h"
+#include "conn/quirks.h"
 #include "conn/watchdog.h"
 #include "workqueues.h"
 
@@ -104,7 +105,7 @@ void rchunk_watchdog_init(struct rchunk_link *link)
 void rchunk_watchdog_start(struct rchunk_link *link)
 {
 	link->born = jiffies;
-	if (!link->passive && link->id->device->ops.driver_id == RDMA_DRIVER_SIW)
+	if (!link->passive && rchunk_needs_nudges(link->id->device))
 		link->nudges_left = RCHUNK_NUDGES;
 }
 

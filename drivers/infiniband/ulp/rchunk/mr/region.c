@@ -186,10 +186,11 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 		return ERR_PTR(-EIO);
 	}
 
+	region->nr_mapped = mapped;
 	if (frame.mrs)
-		rchunk_split_into_mrs(region, mapped);
+		rchunk_split_into_mrs(region);
 	else
-		rchunk_split_into_sges(region, mapped);
+		rchunk_split_into_sges(region);
 	atomic_inc(&pool->regions);
 	return region;
 }

@@ -27,6 +27,7 @@ struct rchunk_region {
 	/* The memory. Only the DMA API changes @sgl once it is mapped. */
 	struct scatterlist *sgl;
 	unsigned int nents;
+	unsigned int nr_mapped;
 	struct kvec *vmaps;
 	unsigned int nr_vmaps;
 
@@ -95,7 +96,7 @@ int rchunk_rw_reserve(struct rchunk_pool *pool, u32 len);
 
 /* split.c */
 size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents, u32 len);
-void rchunk_split_into_mrs(struct rchunk_region *region, unsigned int mapped);
-void rchunk_split_into_sges(struct rchunk_region *region, unsigned int mapped);
+void rchunk_split_into_mrs(struct rchunk_region *region);
+void rchunk_split_into_sges(struct rchunk_region *region);
 
 #endif /* _RCHUNK_MR_REGION_H */

@@ -8,6 +8,7 @@
 #include "fault.h"
 #include "region.h"
 #include "trace.h"
+#include "transport.h"
 
 void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr)
 {
@@ -100,6 +101,21 @@ static void rchunk_mr_register(struct rchunk_region *region, struct rchunk_mr *m
 	rchunk_chain_add(chain, &mr->reg_wr.wr);
 }
 
+static void rchunk_region_add_wrs(struct rchunk_region *region, bool dma,
+				  struct rchunk_chain *chain)
+{
+	unsigned int index = 0;
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		rchunk_mr_register(region, mr, index++, chain);
+		trace_rchunk_register(region->pool->id, region->role, &mr->reg_wr, dma);
+	}
+	region->registered = true;
+	region->nr_live = region->nr_mrs;
+	atomic64_add(region->nr_mrs, &region->pool->registrations);
+}
+
 static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_iova mode, u64 iova)
 {
 	u32 offset = iova & (PAGE_SIZE - 1);
@@ -119,8 +135,7 @@ int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, 
 			   struct rchunk_chain *chain)
 {
 	bool dma = mode == RCHUNK_IOVA_DMA;
-	unsigned int noio, index = 0;
-	struct rchunk_mr *mr;
+	unsigned int noio;
 	int err;
 
 	if (!region->nr_mrs)
@@ -135,19 +150,38 @@ int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, 
 	noio = memalloc_noio_save();
 	err = rchunk_region_load(region, dma, round_down(iova, PAGE_SIZE));
 	memalloc_noio_restore(noio);
-	if (err)
-		return err;
-
-	list_for_each_entry(mr, &region->mrs, entry) {
-		rchunk_mr_register(region, mr, index++, chain);
-		trace_rchunk_register(region->pool->id, region->role, &mr->reg_wr, dma);
-	}
-	region->registered = true;
-	region->nr_live = region->nr_mrs;
-	atomic64_add(region->nr_mrs, &region->pool->registrations);
-	return 0;
+	if (!err)
+		rchunk_region_add_wrs(region, dma, chain);
+	return err;
 }
 EXPORT_SYMBOL_GPL(rchunk_region_register);
+
+static bool rchunk_region_mrs_save_writes(const struct rchunk_region *region)
+{
+	unsigned int i, pieces = 0;
+
+	for (i = 0; i < region->nr_mrs; i++)
+		pieces += region->spans[i].nr_pieces;
+	return DIV_ROUND_UP(pieces, region->pool->limits.send_sges) > region->nr_mrs;
+}
+
+/*
+ * For a source that was mapped with RCHUNK_MAP_LOCAL_MR. If MRs would save Writes, and are
+ * idle, build their REG_MRs. If not, the region goes on with the DMA lkey. So this never
+ * waits or fails. It may be atomic, and is only for providers whose registration is.
+ */
+void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain)
+{
+	if (!rchunk_region_mrs_save_writes(region) ||
+	    rchunk_pool_get(region->pool, &region, 1, NULL)) {
+		rchunk_split_into_sges(region);
+	} else if (rchunk_region_load(region, false, 0)) {
+		rchunk_pool_put(region->pool, &region->mrs, region->len);
+		rchunk_split_into_sges(region);
+	} else {
+		rchunk_region_add_wrs(region, false, chain);
+	}
+}
 
 const struct rchunk_segment *rchunk_region_segments(const struct rchunk_region *region)
 {

@@ -87,9 +87,9 @@ static void rchunk_span_add(struct rchunk_splitter *splitter, struct rchunk_exte
 	extent->len -= len;
 }
 
-void rchunk_split_into_mrs(struct rchunk_region *region, unsigned int mapped)
+void rchunk_split_into_mrs(struct rchunk_region *region)
 {
-	struct scatterlist *sg = region->sgl, *end = sg + mapped;
+	struct scatterlist *sg = region->sgl, *end = sg + region->nr_mapped;
 	struct rchunk_splitter splitter = {
 		.span		= region->spans,
 		.piece		= region->pieces,
@@ -120,9 +120,9 @@ void rchunk_split_into_mrs(struct rchunk_region *region, unsigned int mapped)
 	region->nr_sges = region->nr_mrs;
 }
 
-void rchunk_split_into_sges(struct rchunk_region *region, unsigned int mapped)
+void rchunk_split_into_sges(struct rchunk_region *region)
 {
-	struct scatterlist *sg = region->sgl, *end = sg + mapped;
+	struct scatterlist *sg = region->sgl, *end = sg + region->nr_mapped;
 	u32 lkey = region->pool->pd->local_dma_lkey;
 	struct ib_sge *sge = region->sges;
 
@@ -131,5 +131,6 @@ void rchunk_split_into_sges(struct rchunk_region *region, unsigned int mapped)
 
 		*sge++ = (struct ib_sge){ .addr = extent.addr, .length = extent.len, .lkey = lkey };
 	}
+	region->nr_mrs = 0;
 	region->nr_sges = sge - region->sges;
 }

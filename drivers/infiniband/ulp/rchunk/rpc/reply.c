@@ -1,10 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Answering a request: its Writes and its Send, as one chain. */
 
+#include "conn/quirks.h"
+#include "mr/transport.h"
 #include "rpc/msg.h"
 #include "rpc/params.h"
 #include "rpc/request.h"
 #include "trace.h"
+
+/* Could a source of @len bytes take several Writes, on a provider where an MR is cheaper? */
+static bool rchunk_reply_may_register(const struct rchunk_link *link, u32 len)
+{
+	return rchunk_writes_best_from_mrs(link->pd->device) &&
+	       len > link->limits.send_sges * PAGE_SIZE;
+}
+
+/* With its LOCAL_INVs built, a region can be put whether or not the chain is posted. */
+static int rchunk_reply_build(struct rchunk_incoming *in, const struct rchunk_chunk *chunk,
+			      struct rchunk_chain *chain, gfp_t gfp)
+{
+	unsigned int stage = in->nr_stages - 1;
+	struct rchunk_region *region = in->stages[stage].region;
+	int err;
+
+	if (!region || !rchunk_region_nr_mrs(region))
+		return rchunk_incoming_build(in, stage, chunk, chain, gfp);
+
+	rchunk_region_register_if_cheaper(region, chain);
+	err = rchunk_incoming_build(in, stage, chunk, chain, gfp);
+	rchunk_region_invalidate(region, chain);
+	return err;
+}
 
 static int rchunk_reply_write(struct rchunk_incoming *in, struct rchunk_stage_spec *spec,
 			      u32 parts, const struct rchunk_chunk *chunk,
@@ -19,9 +45,11 @@ static int rchunk_reply_write(struct rchunk_incoming *in, struct rchunk_stage_sp
 	for_each_set_bit(part, &each, RCHUNK_MAX_PARTS)
 		if (!(in->reply.msg.parts[part].flags & RCHUNK_PART_STABLE))
 			spec->map_flags = 0;
+	if (rchunk_reply_may_register(&in->session->link, spec->len))
+		spec->map_flags |= RCHUNK_MAP_LOCAL_MR;
+	spec->max_mrs = U32_MAX;
 
-	return rchunk_incoming_map(in, spec, gfp) ?:
-	       rchunk_incoming_build(in, in->nr_stages - 1, chunk, chain, gfp);
+	return rchunk_incoming_map(in, spec, gfp) ?: rchunk_reply_build(in, chunk, chain, gfp);
 }
 
 static int rchunk_reply_write_payload(struct rchunk_incoming *in, unsigned int payload,

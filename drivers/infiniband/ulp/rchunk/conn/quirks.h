@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where a provider's queues behave unlike an adapter's. Its MRs' quirks are among the limits. */
+#ifndef _RCHUNK_CONN_QUIRKS_H
+#define _RCHUNK_CONN_QUIRKS_H
+
+#include <rdma/ib_verbs.h>
+
+/* The first message to a peer on siw may lie unread: see rchunk_watchdog_nudge(). */
+static inline bool rchunk_needs_nudges(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
+/* siw has flushed a QP on an SRQ by the time that it is in error, and sends no event. */
+static inline bool rchunk_reports_last_receive(const struct ib_device *device)
+{
+	return device->ops.driver_id != RDMA_DRIVER_SIW;
+}
+
+/* When a QP on an SRQ fails in mid-message, rxe never completes that buffer. */
+static inline bool rchunk_loses_shared_buffers(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/*
+ * siw ends a TCP segment with each Write, and with each SGE that it does not copy. That
+ * costs far more than a registration, which there neither sleeps nor runs out of order.
+ */
+static inline bool rchunk_writes_best_from_mrs(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
+#endif /* _RCHUNK_CONN_QUIRKS_H */

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the transport needs of the memory layer beyond its public API. */
+#ifndef _RCHUNK_MR_TRANSPORT_H
+#define _RCHUNK_MR_TRANSPORT_H
+
+#include <rdma/rchunk_mr.h>
+
+/* register.c */
+void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain);
+
+#endif /* _RCHUNK_MR_TRANSPORT_H */
