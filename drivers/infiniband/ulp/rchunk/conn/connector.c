@@ -47,7 +47,7 @@ int rchunk_connector_run(struct rchunk_link *link, struct rdma_conn_param *param
 
 	mutex_lock(&rchunk_connectors_lock);
 	list_add(&link->connector_entry, &rchunk_connectors);
-	err = ib_get_client_data(link->id->device, &rchunk_client) ? -ENODEV : 0;
+	err = ib_get_client_data(link->id->device, &rchunk_client) ? 0 : -ENODEV;
 	mutex_unlock(&rchunk_connectors_lock);
 
 	if (!err && link->limits.iwarp)
@@ -62,12 +62,18 @@ int rchunk_connector_run(struct rchunk_link *link, struct rdma_conn_param *param
 	return err;
 }
 
-/* The client's data marks a device that is going, for a link that comes too late for this. */
+/* The client's data marks a device that is not going. The core forgets it after the removal. */
+static int rchunk_connector_add(struct ib_device *device)
+{
+	ib_set_client_data(device, &rchunk_client, device);
+	return 0;
+}
+
 static void rchunk_connector_remove(struct ib_device *device, void *unused)
 {
 	struct rchunk_link *link;
 
-	ib_set_client_data(device, &rchunk_client, device);
+	ib_set_client_data(device, &rchunk_client, NULL);
 
 	mutex_lock(&rchunk_connectors_lock);
 	list_for_each_entry(link, &rchunk_connectors, connector_entry)
@@ -76,10 +82,14 @@ static void rchunk_connector_remove(struct ib_device *device, void *unused)
 	mutex_unlock(&rchunk_connectors_lock);
 }
 
-int rchunk_connector_init(void)
+static struct ib_client rchunk_client = {
+	.name	= "rchunk",
+	.add	= rchunk_connector_add,
+	.remove	= rchunk_connector_remove,
+};
+
+int __init rchunk_connector_init(void)
 {
-	rchunk_client.name = "rchunk";
-	rchunk_client.remove = rchunk_connector_remove;
 	return ib_register_client(&rchunk_client);
 }
 
