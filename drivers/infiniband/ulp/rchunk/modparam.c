@@ -8,7 +8,7 @@
 
 int rchunk_modparam_refuse(const struct kernel_param *param, const char *range)
 {
-	pr_err("rchunk: %s must be %s\n", param->name, range);
+	pr_err("%s must be %s\n", param->name, range);
 	return -EINVAL;
 }
 

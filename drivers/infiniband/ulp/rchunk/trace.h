@@ -145,29 +145,49 @@ TRACE_EVENT(rchunk_call_done,
 		      __entry->form ? rchunk_show_form(__entry->form) : "inline", __entry->status)
 );
 
-DECLARE_EVENT_CLASS(rchunk_xid_class,
-		    TP_PROTO(u32 conn, __be32 xid, const char *what, int status),
-		    TP_ARGS(conn, xid, what, status),
-		    TP_STRUCT__entry(__field(u32, conn)
-				     __field(u32, xid)
-				     __array(char, what, 24)
-				     __field(int, status)),
-		    TP_fast_assign(__entry->conn = conn;
-				   __entry->xid = be32_to_cpu(xid);
-				   strscpy(__entry->what, what, 24);
-				   __entry->status = status;),
-		    TP_printk("conn=%u xid=0x%08x %s status=%d", __entry->conn, __entry->xid,
-			      __entry->what, __entry->status)
+/* A pull, fetch or reply that did not finish at once has now. */
+TRACE_EVENT(rchunk_request_done,
+	    TP_PROTO(u32 conn, __be32 xid, const char *op, int status),
+	    TP_ARGS(conn, xid, op, status),
+	    TP_STRUCT__entry(__field(u32, conn)
+			     __field(u32, xid)
+			     __array(char, op, 8)
+			     __field(int, status)),
+	    TP_fast_assign(__entry->conn = conn;
+			   __entry->xid = be32_to_cpu(xid);
+			   strscpy(__entry->op, op, 8);
+			   __entry->status = status;),
+	    TP_printk("conn=%u xid=0x%08x op=%s status=%d", __entry->conn, __entry->xid,
+		      __entry->op, __entry->status)
 );
 
-/* A pull, fetch or reply that did not finish at once has now. */
-DEFINE_EVENT(rchunk_xid_class, rchunk_request_done,
-	     TP_PROTO(u32 conn, __be32 xid, const char *what, int status),
-	     TP_ARGS(conn, xid, what, status));
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_SHORT);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_VERSION);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_HEADER);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_CHUNKS);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_SEGMENTS);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_TOO_LARGE);
+TRACE_DEFINE_ENUM(RCHUNK_DROPS_UNEXPECTED);
 
-DEFINE_EVENT(rchunk_xid_class, rchunk_drop,
-	     TP_PROTO(u32 conn, __be32 xid, const char *what, int status),
-	     TP_ARGS(conn, xid, what, status));
+TRACE_EVENT(rchunk_drop,
+	    TP_PROTO(u32 conn, __be32 xid, enum rchunk_counter reason),
+	    TP_ARGS(conn, xid, reason),
+	    TP_STRUCT__entry(__field(u32, conn)
+			     __field(u32, xid)
+			     __field(u32, reason)),
+	    TP_fast_assign(__entry->conn = conn;
+			   __entry->xid = be32_to_cpu(xid);
+			   __entry->reason = reason;),
+	    TP_printk("conn=%u xid=0x%08x reason=%s", __entry->conn, __entry->xid,
+		      __print_symbolic(__entry->reason,
+				       { RCHUNK_DROPS_SHORT, "short" },
+				       { RCHUNK_DROPS_VERSION, "version" },
+				       { RCHUNK_DROPS_HEADER, "header" },
+				       { RCHUNK_DROPS_CHUNKS, "chunks" },
+				       { RCHUNK_DROPS_SEGMENTS, "segments" },
+				       { RCHUNK_DROPS_TOO_LARGE, "too_large" },
+				       { RCHUNK_DROPS_UNEXPECTED, "unexpected" }))
+);
 
 #endif /* _RCHUNK_TRACE_H */
 

@@ -8,6 +8,7 @@
 #include "conn/recvq.h"
 #include "conn/sendq.h"
 #include "counters.h"
+#include "log.h"
 
 struct rchunk_link;
 
@@ -132,7 +133,13 @@ static inline bool rchunk_link_failed(const struct rchunk_link *link)
 	return READ_ONCE(link->error);
 }
 
-#define rchunk_link_warn(link, fmt, ...) \
-	pr_warn_ratelimited("rchunk: connection %u: " fmt "\n", (link)->config.id, ##__VA_ARGS__)
+#define rchunk_link_warn(link, ...)	rchunk_warn((link)->config.id, __VA_ARGS__)
+
+/* siw refuses work as soon as the peer has gone, which is no fault of this end's. */
+static inline void rchunk_link_warn_post(struct rchunk_link *link, const char *queue, int err)
+{
+	if (err != -ENOTCONN && !rchunk_link_failed(link))
+		rchunk_link_warn(link, "cannot post to the %s queue: %pe", queue, ERR_PTR(err));
+}
 
 #endif /* _RCHUNK_CONN_LINK_H */

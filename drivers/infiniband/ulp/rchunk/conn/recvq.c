@@ -32,6 +32,7 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 	struct rchunk_recvq *recvq = link->recvq;
 	u32 i, count = min(recvq->nr_free, recvq->size - recvq->nr_posted);
 	struct ib_recv_wr *first = recvq->free, **next = &first;
+	int err;
 
 	lockdep_assert_held(&recvq->lock);
 
@@ -48,9 +49,14 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 	rchunk_count(link->config.counters, RCHUNK_RECV_POSTS, 1);
 	rchunk_audit_post_recv(link, first);
 	recvq->stopped = rchunk_fault_cut_receives(&first);
-	if (first && (recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
-				   ib_post_recv(link->qp, first, NULL)))
+	if (!first)
+		return;
+	err = recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
+			   ib_post_recv(link->qp, first, NULL);
+	if (unlikely(err)) {
 		recvq->stopped = true;
+		rchunk_link_warn_post(link, "receive", err);
+	}
 }
 
 /*

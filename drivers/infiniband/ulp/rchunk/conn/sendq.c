@@ -81,6 +81,7 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	if (unlikely(err)) {
 		/* Part of the chain may be live, and only the fence can end that. */
 		sendq->stopped = true;
+		rchunk_link_warn_post(link, "send", err);
 		rchunk_link_fail(link, -ECONNRESET);
 	} else if (!sendq->watched && (sendq->awaited || link->nudges_left)) {
 		sendq->watched = true;

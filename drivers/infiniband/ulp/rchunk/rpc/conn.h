@@ -8,6 +8,7 @@
 
 #include "cache.h"
 #include "counters.h"
+#include "log.h"
 #include "rpc/dial.h"
 
 /*
@@ -82,7 +83,6 @@ static inline void rchunk_conn_count(struct rchunk_conn *conn, enum rchunk_count
 	rchunk_count(conn->counters, counter, 1);
 }
 
-#define rchunk_conn_warn(conn, fmt, ...) \
-	pr_warn_ratelimited("rchunk: connection %u: " fmt "\n", (conn)->id, ##__VA_ARGS__)
+#define rchunk_conn_warn(conn, ...)	rchunk_warn((conn)->id, __VA_ARGS__)
 
 #endif /* _RCHUNK_RPC_CONN_H */

@@ -95,7 +95,7 @@ void rchunk_dial_later(struct rchunk_conn *conn)
 	lockdep_assert_held(&conn->lock);
 
 	if (dialer->up) {
-		rchunk_conn_warn(conn, "lost with error %d; reconnecting", conn->info.error);
+		rchunk_conn_warn(conn, "lost with %pe; reconnecting", ERR_PTR(conn->info.error));
 		rchunk_conn_event(conn, RCHUNK_EVENT_DISCONNECTED);
 		dialer->up = false;
 		if (jiffies - dialer->up_since > msecs_to_jiffies(params->reconnect_max_ms))

@@ -62,7 +62,7 @@ static int rchunk_listener_incoming(struct rchunk_acceptor *acceptor, struct rdm
 		err = rchunk_listener_attach(listener, id, request);
 	} else {
 		atomic_inc(&listener->over_limit);
-		pr_warn_ratelimited("rchunk: listener %u: refused %pISc: max_conns is %u\n",
+		pr_warn_ratelimited("listener %u: refused %pISc: max_conns is %u\n",
 				    listener->id, &id->route.addr.dst_addr,
 				    listener->params.max_conns);
 	}

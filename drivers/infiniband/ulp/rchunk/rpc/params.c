@@ -48,7 +48,7 @@ static int rchunk_params_apply(struct rchunk_params *params, const struct rchunk
 	*value = *value ?: range->fallback;
 	if (*value >= range->least && *value <= range->most)
 		return 0;
-	pr_warn_ratelimited("rchunk: %s is %u, but must be from %u to %u\n",
+	pr_warn_ratelimited("%s is %u, but must be from %u to %u\n",
 			    range->name, *value, range->least, range->most);
 	return -EINVAL;
 }
@@ -73,11 +73,11 @@ int rchunk_params_resolve(struct rchunk_params *to, const struct rchunk_params *
 			return -EINVAL;
 
 	if (to->inline_size % SZ_1K)
-		pr_warn_ratelimited("rchunk: inline_size must be a whole number of KiB\n");
+		pr_warn_ratelimited("inline_size must be a whole number of KiB\n");
 	else if (to->flags & ~RCHUNK_ALL_FLAGS)
-		pr_warn_ratelimited("rchunk: unknown flags %#x\n", to->flags & ~RCHUNK_ALL_FLAGS);
+		pr_warn_ratelimited("unknown flags %#x\n", to->flags & ~RCHUNK_ALL_FLAGS);
 	else if (to->source && to->source->sa_family != addr->sa_family)
-		pr_warn_ratelimited("rchunk: source is of another address family\n");
+		pr_warn_ratelimited("source is of another address family\n");
 	else
 		return 0;
 	return -EINVAL;

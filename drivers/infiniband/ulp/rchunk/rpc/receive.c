@@ -96,7 +96,7 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 {
 	struct rchunk_conn *conn = session->conn;
 
-	trace_rchunk_drop(conn->id, header->xid, rchunk_drop_texts[reason], -EBADMSG);
+	trace_rchunk_drop(conn->id, header->xid, reason);
 	rchunk_conn_warn(conn, "dropped XID %#x: %s", be32_to_cpu(header->xid),
 			 rchunk_drop_texts[reason]);
 

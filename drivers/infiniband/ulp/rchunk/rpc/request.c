@@ -52,7 +52,6 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 		if (rchunk_session_is_open(session))
 			rchunk_credits_refill(session);
 		spin_unlock(&conn->lock);
-		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
 		return NULL;
 	}
 
@@ -132,8 +131,11 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 		return -EBADMSG;
 
 	in = rchunk_incoming_init(session, header, recv);
-	if (!in)
+	if (!in) {
+		trace_rchunk_drop(conn->id, header->xid, RCHUNK_DROPS_UNEXPECTED);
+		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
 		return 0;
+	}
 	in->layout = layout;
 	rchunk_incoming_describe(in);
 

@@ -47,7 +47,7 @@ static int rchunk_responder_try(struct rchunk_session *session, struct rchunk_in
 static void rchunk_responder_failed(struct rchunk_incoming *in, int err)
 {
 	if (err && err != -ENOTCONN && in->op == RCHUNK_OP_REPLY) {
-		rchunk_link_warn(&in->session->link, "cannot reply: error %d", err);
+		rchunk_link_warn(&in->session->link, "cannot reply: %pe", ERR_PTR(err));
 		rchunk_link_fail(&in->session->link, err);
 	}
 }

@@ -4,8 +4,6 @@
  * waits for rchunk's last callback, so none outlives the service that it would wake.
  */
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/ctype.h>
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>

@@ -4,8 +4,6 @@
  * and what to send again, so each connection is used until it ends and no longer.
  */
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/seq_file.h>
@@ -53,7 +51,7 @@ static int rchunk_xprt_connect_error(struct rpc_xprt *xprt, int err)
 		pr_warn_ratelimited("no RDMA device leads to %pISc\n", &xprt->addr);
 		return -ENETUNREACH;
 	default:
-		pr_warn_ratelimited("cannot connect to %pISpc: error %d\n", &xprt->addr, err);
+		pr_warn_ratelimited("cannot connect to %pISpc: %pe\n", &xprt->addr, ERR_PTR(err));
 		return -ENETUNREACH;
 	}
 }
