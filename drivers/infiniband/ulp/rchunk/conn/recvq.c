@@ -213,6 +213,15 @@ void rchunk_recv_put(struct rchunk_recv *recv)
 	rchunk_link_put(link);
 }
 
+/* Without the lock. A wrong yes is as if another had taken a buffer since, which can happen. */
+static bool rchunk_recvq_is_stocked(const struct rchunk_link *link, u32 wanted)
+{
+	const struct rchunk_recvq *recvq = link->recvq;
+
+	return !link->shares_recvq &&
+	       data_race(recvq->nr_posted + recvq->nr_free) >= wanted + RCHUNK_RECV_BATCH;
+}
+
 /*
  * Have @wanted buffers for this link, posted or ready. The caller keeps it from stopping.
  * The first messages also build up the spare ones, which are not worth waiting for.
@@ -221,6 +230,9 @@ int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 {
 	struct rchunk_recvq *recvq = link->recvq;
 	u32 have, goal;
+
+	if (rchunk_recvq_is_stocked(link, wanted))
+		return 0;
 
 	spin_lock_bh(&recvq->lock);
 	have = recvq->nr_posted + recvq->nr_free;

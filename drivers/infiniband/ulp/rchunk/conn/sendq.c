@@ -180,6 +180,8 @@ bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool regis
 {
 	bool posted;
 
+	if (!ticket)
+		return true;
 	if (registers && link->limits.lax_invalidate && link->sendq.completed < ticket - 1)
 		return false;
 
@@ -301,6 +303,7 @@ void rchunk_send_invalidates(struct rchunk_send *send, u32 key)
 /*
  * Queue @chain and, behind it, a Send of the buffer's first @len bytes. The
  * chain's work requests must last until the ticket that is returned has posted.
+ * A Send that has gone at once, and alone, gets the ticket 0.
  * With @more, they may wait for later work, rchunk_sendq_flush() or the watchdog.
  */
 u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
@@ -328,7 +331,7 @@ u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len
 		sendq->quiet_sends = 0;
 	}
 	rchunk_sendq_append(link, chain, more);
-	ticket = sendq->queued;
+	ticket = chain->count > 1 || sendq->posted != sendq->queued ? sendq->queued : 0;
 	spin_unlock_bh(&sendq->lock);
 	return ticket;
 }

@@ -55,6 +55,14 @@ struct rchunk_slot {
 	struct rchunk_stage stages[RCHUNK_MAX_STAGES];
 };
 
+/* A call that is ready to be sent: @len bytes of @send, behind the REG_MRs in @chain. */
+struct rchunk_draft {
+	struct rchunk_slot *slot;
+	struct rchunk_send *send;
+	u32 len;
+	struct rchunk_chain chain;
+};
+
 static inline struct rchunk_stage *rchunk_slot_write(struct rchunk_slot *slot, unsigned int i)
 {
 	return &slot->stages[slot->nr_reads + i];
@@ -81,8 +89,9 @@ void rchunk_call_dequeue(struct rchunk_call *call);
 void rchunk_queue_prune(struct rchunk_conn *conn);
 
 /* requester.c */
-int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
-			    struct rchunk_chain *chain);
+struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid);
+void rchunk_requester_wake(struct rchunk_session *session);
+int rchunk_requester_launch(struct rchunk_draft *draft);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 

@@ -34,19 +34,17 @@ static bool rchunk_probe_post(struct rchunk_slot *slot)
 {
 	struct rchunk_session *session = slot->session;
 	struct rchunk_link *link = &session->link;
-	struct rchunk_chain chain = {};
-	struct rchunk_send *send;
-	u32 len;
+	struct rchunk_draft draft = { .slot = slot };
 
 	if (rchunk_recvq_stock(link, rchunk_credits_receives(&session->credits), GFP_NOWAIT))
 		return false;
-	send = rchunk_send_get(link, GFP_NOWAIT);
-	if (!send)
+	draft.send = rchunk_send_get(link, GFP_NOWAIT);
+	if (!draft.send)
 		return false;
 
-	len = rchunk_probe_encode(&session->conn->params, slot->xid, send->data);
-	if (rchunk_requester_launch(slot, send, len, &chain)) {
-		rchunk_send_put(link, send);
+	draft.len = rchunk_probe_encode(&session->conn->params, slot->xid, draft.send->data);
+	if (rchunk_requester_launch(&draft)) {
+		rchunk_send_put(link, draft.send);
 		return false;
 	}
 	rchunk_slot_doom(slot, link->config.stall_timeout);

@@ -58,7 +58,7 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 	in->session = session;
 	in->recv = recv;
 	refcount_set(&in->ref, 1);
-	in->header = *header;
+	rchunk_header_copy(&in->header, header);
 	in->fetched = NULL;
 	in->charged_own = false;
 	in->charged_listener = false;

@@ -82,10 +82,10 @@ static bool rchunk_call_has_follower(struct rchunk_call *call, const struct rchu
 	return call->flags & RCHUNK_CALL_MORE || (!slot->nr_stages && rchunk_conn_in_batch(conn));
 }
 
-/* Send a slot that has a credit. Its reply can come as soon as the lock is dropped. */
-int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, u32 len,
-			    struct rchunk_chain *chain)
+/* Send a draft that has a credit. Its reply can come as soon as the lock is dropped. */
+int rchunk_requester_launch(struct rchunk_draft *draft)
 {
+	struct rchunk_slot *slot = draft->slot;
 	struct rchunk_session *session = slot->session;
 	struct rchunk_conn *conn = session->conn;
 	struct rchunk_call *call = slot->call;
@@ -109,53 +109,41 @@ int rchunk_requester_launch(struct rchunk_slot *slot, struct rchunk_send *send, 
 		rchunk_call_mark_sent(call, slot);
 
 	credits = rchunk_credits_ask(session);
-	trace_rchunk_call(conn->id, slot->xid, call ? call->form : 0, len, credits);
-	rchunk_header_set_credits(send->data, credits);
-	slot->ticket = rchunk_send_post(&session->link, send, len, chain, NULL, more);
+	trace_rchunk_call(conn->id, slot->xid, call ? call->form : 0, draft->len, credits);
+	rchunk_header_set_credits(draft->send->data, credits);
+	slot->ticket = rchunk_send_post(&session->link, draft->send, draft->len, &draft->chain,
+					NULL, more);
 	return 0;
 }
 
-static int rchunk_requester_post(struct rchunk_slot *slot, struct rchunk_send *send)
+/* Give back all that was made ready for a call that is not sent. Sleeps if it has MRs. */
+static void rchunk_draft_discard(struct rchunk_draft *draft)
 {
-	struct rchunk_conn *conn = slot->session->conn;
-	struct rchunk_chain chain = {};
-	int err;
-	u32 len;
+	struct rchunk_slot *slot = draft->slot;
 
-	err = rchunk_stages_register(slot->stages, slot->nr_stages, slot->xid, &chain);
-	if (err)
-		return err;
-	len = rchunk_slot_encode(slot, send->data);
-
-	spin_lock_bh(&conn->lock);
-	err = slot->call->priv.given_up ?: rchunk_requester_launch(slot, send, len, &chain);
-	spin_unlock_bh(&conn->lock);
-	return err;
+	if (draft->send)
+		rchunk_send_put(&slot->session->link, draft->send);
+	rchunk_stages_revoke(slot->stages, slot->nr_stages);
+	rchunk_slot_free(slot);
 }
 
-static int rchunk_requester_build(struct rchunk_session *session, struct rchunk_call *call,
-				  struct rchunk_waiter *waiter, gfp_t gfp)
+static int rchunk_draft_build(struct rchunk_draft *draft, struct rchunk_session *session,
+			      struct rchunk_call *call, struct rchunk_waiter *waiter, gfp_t gfp)
 {
 	struct rchunk_slot *slot = rchunk_slot_prepare(session, call, waiter, gfp);
-	struct rchunk_send *send;
-	int err;
+	int err = -EAGAIN;
 
 	if (IS_ERR(slot))
 		return PTR_ERR(slot);
-
-	send = rchunk_send_get(&session->link, gfp);
-	if (!send) {
-		rchunk_stages_unmap(slot->stages, slot->nr_stages);
-		rchunk_slot_free(slot);
-		return -EAGAIN;
-	}
-
-	err = rchunk_requester_post(slot, send);
-	if (unlikely(err)) {
-		rchunk_send_put(&session->link, send);
-		rchunk_stages_revoke(slot->stages, slot->nr_stages);
-		rchunk_slot_free(slot);
-	}
+	draft->slot = slot;
+	draft->send = rchunk_send_get(&session->link, gfp);
+	if (draft->send)
+		err = rchunk_stages_register(slot->stages, slot->nr_stages, slot->xid,
+					     &draft->chain);
+	if (unlikely(err))
+		rchunk_draft_discard(draft);
+	else
+		draft->len = rchunk_slot_encode(slot, draft->send->data);
 	return err;
 }
 
@@ -165,6 +153,7 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 	__must_hold(&session->conn->lock)
 {
 	struct rchunk_conn *conn = session->conn;
+	struct rchunk_draft draft = {};
 	u32 receives;
 	int err;
 
@@ -175,9 +164,17 @@ static int rchunk_requester_send(struct rchunk_session *session, struct rchunk_c
 	spin_unlock_bh(&conn->lock);
 
 	err = rchunk_recvq_stock(&session->link, receives, gfp) ?:
-	      rchunk_requester_build(session, call, waiter, gfp);
+	      rchunk_draft_build(&draft, session, call, waiter, gfp);
 
 	spin_lock_bh(&conn->lock);
+	if (!err) {
+		err = call->priv.given_up ?: rchunk_requester_launch(&draft);
+		if (unlikely(err)) {
+			spin_unlock_bh(&conn->lock);
+			rchunk_draft_discard(&draft);
+			spin_lock_bh(&conn->lock);
+		}
+	}
 	rchunk_session_leave(session);
 	if (!err)
 		return 0;

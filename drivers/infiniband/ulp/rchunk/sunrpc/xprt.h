@@ -3,6 +3,7 @@
 #ifndef _RCHUNK_SUNRPC_XPRT_H
 #define _RCHUNK_SUNRPC_XPRT_H
 
+#include <linux/completion.h>
 #include <linux/sunrpc/clnt.h>
 #include <rdma/rchunk.h>
 
@@ -37,6 +38,22 @@ struct rchunk_xprt {
 static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 {
 	return container_of(xprt, struct rchunk_xprt, xprt);
+}
+
+struct rchunk_xprt_slot {
+	struct rpc_rqst rqst;		/* first, since xprt_free() frees it */
+	bool from_reserve;		/* its buffer is */
+	struct rchunk_conn *conn;	/* held from submission until retirement */
+	struct completion ended;
+	struct rchunk_call call;
+	struct rchunk_part parts[3];
+	struct rchunk_buf reply_bufs[3];
+	struct rchunk_result result;
+};
+
+static inline struct rchunk_xprt_slot *rchunk_xprt_slot_of(struct rpc_rqst *rqst)
+{
+	return container_of(rqst, struct rchunk_xprt_slot, rqst);
 }
 
 /* xprt_buffer.c */

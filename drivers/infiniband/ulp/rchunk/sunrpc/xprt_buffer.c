@@ -12,19 +12,14 @@
 
 static mempool_t rchunk_xprt_reserve;
 
-static size_t rchunk_xprt_buffer_size(const struct rpc_rqst *rqst)
-{
-	return rqst->rq_callsize + rqst->rq_rcvsize;
-}
-
 /* After -ENOMEM, sunrpc waits a moment and tries again. */
 int rchunk_xprt_buffer_alloc(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
-	size_t size = rchunk_xprt_buffer_size(rqst);
-	void *buffer;
+	size_t size = rqst->rq_callsize + rqst->rq_rcvsize;
+	void *buffer = kmalloc(size, rpc_task_gfp_mask());
 
-	buffer = kmalloc(max_t(size_t, size, RCHUNK_XPRT_RESERVE_SIZE), rpc_task_gfp_mask());
+	rchunk_xprt_slot_of(rqst)->from_reserve = !buffer;
 	if (!buffer && size <= RCHUNK_XPRT_RESERVE_SIZE && RPC_IS_ASYNC(task))
 		buffer = mempool_alloc(&rchunk_xprt_reserve, GFP_NOWAIT);
 	if (!buffer)
@@ -36,7 +31,7 @@ int rchunk_xprt_buffer_alloc(struct rpc_task *task)
 
 void rchunk_xprt_buffer_free(struct rpc_rqst *rqst)
 {
-	if (rchunk_xprt_buffer_size(rqst) <= RCHUNK_XPRT_RESERVE_SIZE)
+	if (rchunk_xprt_slot_of(rqst)->from_reserve)
 		mempool_free(rqst->rq_buffer, &rchunk_xprt_reserve);
 	else
 		kfree(rqst->rq_buffer);

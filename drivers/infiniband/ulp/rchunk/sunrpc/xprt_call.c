@@ -5,25 +5,9 @@
  * rchunk_xprt_retire(), which waits until the peer cannot reach its memory.
  */
 
-#include <linux/completion.h>
 #include <linux/mm.h>
 
 #include "xprt.h"
-
-struct rchunk_xprt_slot {
-	struct rpc_rqst rqst;		/* first, since xprt_free() frees it */
-	struct rchunk_conn *conn;	/* held from submission until retirement */
-	struct completion ended;
-	struct rchunk_call call;
-	struct rchunk_part parts[3];
-	struct rchunk_buf reply_bufs[3];
-	struct rchunk_result result;
-};
-
-static struct rchunk_xprt_slot *rchunk_xprt_slot_of(struct rpc_rqst *rqst)
-{
-	return container_of(rqst, struct rchunk_xprt_slot, rqst);
-}
 
 /* The table is full from the start, so sunrpc never adds a bare rpc_rqst to it. */
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)

@@ -106,6 +106,19 @@ static inline void rchunk_header_init(struct rchunk_header *header, __be32 xid, 
 	header->has_reply = false;
 }
 
+/* Most of the struct is for chunks, which most messages lack. */
+static inline void rchunk_header_copy(struct rchunk_header *to, const struct rchunk_header *from)
+{
+	if (from->nr_reads || from->nr_writes || from->has_reply) {
+		*to = *from;
+		return;
+	}
+	rchunk_header_init(to, from->xid, from->proc);
+	to->version = from->version;
+	to->credits = from->credits;
+	to->size = from->size;
+}
+
 u32 rchunk_header_encode(const struct rchunk_header *header, void *to);
 void rchunk_header_set_credits(void *encoded, u32 credits);
 enum rchunk_verdict rchunk_header_decode(struct rchunk_header *header, void *msg, u32 len);
