@@ -10,49 +10,6 @@
 #include "version.h"
 #include "workqueues.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
-struct workqueue_struct *rchunk_callback_wq;
-struct workqueue_struct *rchunk_link_wq;
-struct workqueue_struct *rchunk_grow_wq;
-struct workqueue_struct *rchunk_wq;
-
-/*
- * In the order of their destruction. Consumers have closed everything by then, but
- * an abandoned attempt to connect may remain, whose teardown ends by freeing a handle.
- */
-static const struct {
-	struct workqueue_struct **wq;
-	const char *name;
-} rchunk_queues[] = {
-	{ &rchunk_link_wq,	"rchunk_link" },
-	{ &rchunk_callback_wq,	"rchunk_callback" },
-	{ &rchunk_grow_wq,	"rchunk_grow" },
-	{ &rchunk_wq,		"rchunk" },
-};
-
-static void rchunk_queues_destroy(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(rchunk_queues) && *rchunk_queues[i].wq; i++)
-		destroy_workqueue(*rchunk_queues[i].wq);
-}
-
-static int __init rchunk_queues_create(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(rchunk_queues); i++) {
-		*rchunk_queues[i].wq = alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM,
-						       WQ_MAX_ACTIVE, rchunk_queues[i].name);
-		if (!*rchunk_queues[i].wq)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static int __init rchunk_init(void)
 {
 	int err = rchunk_queues_create() ?: rchunk_sysfs_init();

@@ -21,4 +21,7 @@ extern struct workqueue_struct *rchunk_grow_wq;
 /* Sending, ageing and timeouts. Work here waits for no other work. */
 extern struct workqueue_struct *rchunk_wq;
 
+int rchunk_queues_create(void);
+void rchunk_queues_destroy(void);
+
 #endif /* _RCHUNK_WORKQUEUES_H */

@@ -6,6 +6,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "conn/recvq.h"
+#include "conn/send.h"
 #include "conn/sendq.h"
 #include "counters.h"
 #include "log.h"

@@ -169,6 +169,7 @@ void rchunk_qp_fence(struct rchunk_link *link)
 
 void rchunk_qp_free(struct rchunk_link *link)
 {
+	rchunk_sends_free(link);
 	rchunk_sendq_free(link);
 	rchunk_audit_free(link);
 	rchunk_link_detach_recvq(link);

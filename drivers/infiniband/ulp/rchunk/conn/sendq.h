@@ -7,19 +7,6 @@
 
 struct rchunk_link;
 
-/* A buffer for one Send. */
-struct rchunk_send {
-	void *data;
-
-	struct list_head all_entry;
-	struct list_head free_entry;
-	struct ib_send_wr wr;
-	struct ib_sge sge;
-	struct ib_cqe retired;
-	struct ib_cqe *owner;
-	bool last_free;
-};
-
 /* Work requests are numbered from 0 in the order in which they are queued. */
 struct rchunk_sendq {
 	spinlock_t lock;		/* all below, but see rchunk_sendq_done() */
@@ -39,6 +26,7 @@ struct rchunk_sendq {
 	u32 awaited;			/* completions to come */
 	unsigned long progress;		/* when one last came, or became due */
 
+	/* send.c */
 	u32 buffer_size;
 	u32 nr_buffers;
 	u32 nr_free;
@@ -50,19 +38,13 @@ struct rchunk_sendq {
 
 void rchunk_sendq_init(struct rchunk_sendq *sendq);
 int rchunk_sendq_alloc(struct rchunk_link *link);
-int rchunk_sendq_start(struct rchunk_link *link, u32 buffer_size);
 void rchunk_sendq_stop(struct rchunk_link *link);
 void rchunk_sendq_free(struct rchunk_link *link);
 
+void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *chain, bool hold);
 void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, struct ib_cqe *owner);
 void rchunk_sendq_flush(struct rchunk_link *link);
 bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool registers);
 bool rchunk_sendq_is_awaited(struct rchunk_link *link);
-
-struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp);
-void rchunk_send_put(struct rchunk_link *link, struct rchunk_send *send);
-void rchunk_send_invalidates(struct rchunk_send *send, u32 key);
-u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len,
-		     struct rchunk_chain *chain, struct ib_cqe *owner, bool more);
 
 #endif /* _RCHUNK_CONN_SENDQ_H */

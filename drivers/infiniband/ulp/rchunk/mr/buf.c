@@ -9,7 +9,7 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
-#include "buf.h"
+#include "mr/buf.h"
 
 struct rchunk_run {
 	phys_addr_t phys;

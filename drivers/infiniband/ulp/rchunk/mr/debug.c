@@ -4,8 +4,8 @@
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
-#include "debug.h"
 #include "modparam.h"
+#include "mr/debug.h"
 
 /* Zero stands for a limit that firmware sets, or that no provider reaches. */
 struct rchunk_shape {

@@ -9,8 +9,8 @@
 #include <linux/slab.h>
 
 #include "fault.h"
-#include "pool.h"
-#include "trace.h"
+#include "mr/pool.h"
+#include "mr/trace.h"
 #include "workqueues.h"
 
 #define RCHUNK_GROW_RETRY	(HZ / 10)

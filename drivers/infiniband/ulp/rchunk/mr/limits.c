@@ -3,8 +3,8 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "debug.h"
-#include "pool.h"
+#include "mr/debug.h"
+#include "mr/pool.h"
 
 int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits)
 {

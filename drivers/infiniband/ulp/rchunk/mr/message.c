@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The SGEs of a Send or a Receive, which unlike a Write cannot be divided. */
 
-#include "region.h"
+#include "mr/region.h"
 
 /* Remembers, between calls, that a Send has a scattered MR. Only siw sees it, and ignores it. */
 #define RCHUNK_SEND_SCATTERED	IB_SEND_RESERVED_START

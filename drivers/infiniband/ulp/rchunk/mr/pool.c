@@ -8,10 +8,10 @@
 #include <linux/slab.h>
 
 #include "fault.h"
-#include "pool.h"
-#include "region.h"
+#include "mr/pool.h"
+#include "mr/region.h"
+#include "mr/trace.h"
 #include "sysfs.h"
-#include "trace.h"
 
 #define RCHUNK_DEFAULT_MAX_MRS	1024
 

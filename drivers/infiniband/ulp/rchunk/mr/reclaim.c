@@ -6,8 +6,8 @@
  */
 
 #include "compat/shrinker.h"
-#include "pool.h"
-#include "reclaim.h"
+#include "mr/pool.h"
+#include "mr/reclaim.h"
 #include "visibility.h"
 #include "workqueues.h"
 

@@ -4,11 +4,11 @@
 #include <linux/highmem.h>
 #include <linux/sizes.h>
 
-#include "buf.h"
 #include "dma.h"
 #include "fault.h"
-#include "region.h"
-#include "trace.h"
+#include "mr/buf.h"
+#include "mr/region.h"
+#include "mr/trace.h"
 
 #define RCHUNK_MAP_FLAGS	(RCHUNK_MAP_LOCAL_MR | RCHUNK_MAP_STABLE)
 

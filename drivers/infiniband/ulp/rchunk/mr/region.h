@@ -4,7 +4,7 @@
 
 #include <linux/uio.h>
 
-#include "pool.h"
+#include "mr/pool.h"
 
 /* Several drivers keep an MR's length in 32 bits, and siw sums SGEs in an int. */
 #define RCHUNK_REGION_MAX_LEN	S32_MAX

@@ -4,11 +4,11 @@
 #include <linux/overflow.h>
 #include <linux/sched/mm.h>
 
-#include "debug.h"
 #include "fault.h"
-#include "region.h"
-#include "trace.h"
-#include "transport.h"
+#include "mr/debug.h"
+#include "mr/region.h"
+#include "mr/trace.h"
+#include "mr/transport.h"
 
 void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr)
 {

@@ -8,7 +8,7 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 
-#include "region.h"
+#include "mr/region.h"
 
 /* The lowest max_msg_sz that adapters with fast registration report. */
 #define RCHUNK_RW_MAX_LEN	SZ_1G

@@ -12,8 +12,8 @@
  * wrong, in how they take an offset and in what they report of a partial entry.
  */
 
-#include "debug.h"
-#include "region.h"
+#include "mr/debug.h"
+#include "mr/region.h"
 
 struct rchunk_extent {
 	u64 addr;

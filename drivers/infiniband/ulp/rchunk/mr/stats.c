@@ -3,7 +3,7 @@
 
 #include <linux/sysfs.h>
 
-#include "pool.h"
+#include "mr/pool.h"
 #include "sysfs.h"
 
 void rchunk_pool_query(struct rchunk_pool *pool, struct rchunk_pool_stats *stats)

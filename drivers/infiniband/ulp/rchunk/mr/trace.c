@@ -2,4 +2,4 @@
 /* The one definition of the memory layer's tracepoints. */
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "mr/trace.h"

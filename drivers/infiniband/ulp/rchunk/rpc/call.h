@@ -82,6 +82,9 @@ void rchunk_expiry_watch(struct rchunk_call *call);
 void rchunk_slot_doom(struct rchunk_slot *slot, unsigned long wait);
 void rchunk_expiry_work(struct work_struct *work);
 
+/* outcome.c */
+void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
+
 /* queue.c */
 bool rchunk_call_may_wait(struct rchunk_call *call);
 void rchunk_call_enqueue(struct rchunk_call *call, struct list_head *after);
@@ -93,7 +96,6 @@ struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32
 void rchunk_requester_wake(struct rchunk_session *session);
 int rchunk_requester_launch(struct rchunk_draft *draft);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
-void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 
 /* slot.c */
 struct rchunk_slot *rchunk_slot_alloc(struct rchunk_session *session, __be32 xid, gfp_t gfp);

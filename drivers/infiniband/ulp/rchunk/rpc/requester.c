@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The requester half: calls wait for a credit, are sent, and end on a reply and
- * the death of their keys, or else after the fence.
+ * The requester half: calls wait for a credit, and are sent.
  *
  * A call that cannot go at once is left wholly unprepared in the connection's
  * queue, so there is nothing to undo if it never goes. The worker sends from the
@@ -11,9 +10,8 @@
 #include "rpc/call.h"
 #include "rpc/msg.h"
 #include "trace.h"
-#include "wire/chunks.h"
 
-static struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid)
+struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid)
 {
 	struct rchunk_slot *slot;
 
@@ -26,7 +24,7 @@ static struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session,
 }
 
 /* If a credit is free, let the queue move or else tell a consumer that was refused. */
-static void rchunk_requester_wake(struct rchunk_session *session)
+void rchunk_requester_wake(struct rchunk_session *session)
 {
 	struct rchunk_conn *conn = session->conn;
 
@@ -269,171 +267,6 @@ void rchunk_requester_resume(struct rchunk_session *session)
 	if (!conn->nr_queued)
 		rchunk_requester_wake(session);
 	spin_unlock_bh(&conn->lock);
-}
-
-/* All of the call's keys are dead. */
-static void rchunk_requester_finish(struct rchunk_slot *slot)
-{
-	struct rchunk_session *session = slot->session;
-
-	if (slot->nr_stages) {
-		rchunk_stages_unmap(slot->stages, slot->nr_stages);
-		spin_lock(&session->conn->lock);
-		list_del(&slot->entry);
-		spin_unlock(&session->conn->lock);
-	}
-	if (slot->call)
-		rchunk_call_end(slot->call, slot->call->priv.status);
-	else
-		rchunk_requester_forget(session->conn, slot);
-}
-
-/* Free the slot of a call that has ended, which may be what the next one waits for. */
-void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot)
-{
-	rchunk_slot_free(slot);
-
-	spin_lock_bh(&conn->lock);
-	conn->nr_slots--;
-	if (conn->session)
-		rchunk_requester_wake(conn->session);
-	spin_unlock_bh(&conn->lock);
-}
-
-static void rchunk_requester_invalidated(struct ib_cq *cq, struct ib_wc *wc)
-{
-	rchunk_requester_finish(container_of(wc->wr_cqe, struct rchunk_slot, invalidated));
-}
-
-static bool rchunk_stage_echoed(const struct rchunk_stage *stage, const struct rchunk_chunk *echo)
-{
-	if (!stage || !stage->region)
-		return !echo->len;
-	return rchunk_chunk_echoes(echo, rchunk_region_segments(stage->region),
-				   rchunk_region_nr_mrs(stage->region));
-}
-
-/* Does the reply claim only bytes that the call offered? */
-static bool rchunk_reply_is_sound(struct rchunk_slot *slot, const struct rchunk_header *header)
-{
-	u32 long_len = header->has_reply ? header->reply.len : 0;
-	unsigned int i;
-
-	if (header->proc == RCHUNK_RDMA_ERROR)
-		return true;
-	if (header->nr_reads || header->nr_writes > slot->nr_writes)
-		return false;
-	for (i = 0; i < header->nr_writes; i++)
-		if (!rchunk_stage_echoed(rchunk_slot_write(slot, i), &header->writes[i]))
-			return false;
-
-	if (header->proc == RCHUNK_RDMA_MSG)
-		return !long_len;
-	return long_len >= RCHUNK_RPC_MIN &&
-	       rchunk_stage_echoed(rchunk_slot_reply(slot), &header->reply);
-}
-
-static bool rchunk_slot_claim_key(struct rchunk_slot *slot, u32 key)
-{
-	unsigned int i;
-
-	for (i = 0; i < slot->nr_stages; i++)
-		if (slot->stages[i].region && rchunk_region_claim_key(slot->stages[i].region, key))
-			return true;
-	return false;
-}
-
-/* Record the outcome in the call, which takes @recv. */
-static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_header *header,
-			       struct rchunk_recv *recv)
-{
-	struct rchunk_call *call = slot->call;
-	unsigned int i;
-
-	call->priv.status = 0;
-	for (i = 0; i < slot->nr_writes; i++) {
-		call->results[i].placed = rchunk_slot_write(slot, i)->region;
-		call->results[i].len = i < header->nr_writes ? header->writes[i].len : 0;
-	}
-	if (recv->invalidated)
-		call->form |= RCHUNK_FORM_REMOTE_INVALIDATE;
-
-	if (header->proc == RCHUNK_RDMA_MSG) {
-		call->reply = recv->data + header->size;
-		call->reply_len = recv->len - header->size;
-		call->priv.recv = recv;
-		return;
-	}
-	if (header->proc == RCHUNK_RDMA_NOMSG) {
-		call->form |= RCHUNK_FORM_LONG_REPLY;
-		call->reply_len = header->reply.len;
-	} else {
-		call->priv.status = header->errcode == RCHUNK_ERR_VERS ? -EPROTONOSUPPORT : -EPROTO;
-		rchunk_conn_count(slot->session->conn, RCHUNK_ERRORS_RECEIVED);
-	}
-	rchunk_recv_put(recv);
-}
-
-static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session,
-						  const struct rchunk_header *header,
-						  const struct rchunk_recv *recv)
-{
-	struct rchunk_slot *slot = rchunk_requester_find(session, header->xid);
-
-	/* A peer that guesses an XID must not end a call whose REG_MRs are still to go. */
-	if (!slot || !rchunk_sendq_may_have_sent(&session->link, slot->ticket, slot->nr_stages))
-		return ERR_PTR(-ENOENT);
-	if (!rchunk_reply_is_sound(slot, header))
-		return ERR_PTR(-EBADMSG);
-	if (recv->invalidated && !rchunk_slot_claim_key(slot, recv->invalidated_key))
-		return ERR_PTR(-EBADMSG);
-
-	if (slot->call)
-		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
-	else if (slot == session->probe.slot)
-		session->probe.slot = NULL;
-	hash_del(&slot->xid_entry);
-	if (!slot->nr_stages)
-		list_del(&slot->entry);
-	session->requester.answered = true;
-
-	/* RFC 8167, section 4.1: an error does not say which direction's credits it gives. */
-	if (header->proc == RCHUNK_RDMA_ERROR && session->credits.grant_limit)
-		rchunk_credits_replied(session, session->credits.granted);
-	else
-		rchunk_credits_replied(session, header->credits);
-	rchunk_requester_wake(session);
-	return slot;
-}
-
-/* Softirq. Returns 0 having taken @recv, -ENOENT if no call awaits it, or -EBADMSG. */
-int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk_header *header,
-			     struct rchunk_recv *recv)
-{
-	struct rchunk_chain chain = {};
-	struct rchunk_slot *slot;
-	unsigned int i;
-
-	spin_lock(&session->conn->lock);
-	slot = rchunk_requester_match(session, header, recv);
-	spin_unlock(&session->conn->lock);
-	if (IS_ERR(slot))
-		return PTR_ERR(slot);
-	if (slot->call)
-		rchunk_slot_record(slot, header, recv);
-	else
-		rchunk_recv_put(recv);
-
-	for (i = 0; i < slot->nr_stages; i++)
-		if (slot->stages[i].region)
-			rchunk_region_invalidate(slot->stages[i].region, &chain);
-	if (chain.count) {
-		slot->invalidated.done = rchunk_requester_invalidated;
-		rchunk_sendq_post(&session->link, &chain, &slot->invalidated);
-	} else {
-		rchunk_requester_finish(slot);
-	}
-	return 0;
 }
 
 static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)

@@ -111,7 +111,7 @@ static int rchunk_session_start(struct rchunk_session *session)
 	err = rchunk_conn_show(conn) ?:
 	      rchunk_session_create_pool(session) ?:
 	      rchunk_requester_open(session) ?:
-	      rchunk_sendq_start(link, session->terms.send_size) ?:
+	      rchunk_sends_start(link, session->terms.send_size) ?:
 	      rchunk_session_post_first(session);
 	if (!err && conn->listener)
 		err = rchunk_listener_admit(conn);

@@ -8,8 +8,8 @@
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 
-#include "svc.h"
-#include "tunables.h"
+#include "sunrpc/svc.h"
+#include "sunrpc/tunables.h"
 #include "version.h"
 
 #define RCHUNK_SVC_MAX_CONNS	16384

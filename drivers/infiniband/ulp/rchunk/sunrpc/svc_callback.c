@@ -8,8 +8,8 @@
 #include <linux/module.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "address.h"
-#include "svc.h"
+#include "sunrpc/address.h"
+#include "sunrpc/svc.h"
 
 struct rchunk_svc_backchannel {
 	struct rpc_xprt xprt;		/* first, since xprt_free() frees it */

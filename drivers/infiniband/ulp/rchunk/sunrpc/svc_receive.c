@@ -5,7 +5,7 @@
  * thread waits for a peer, and a busy server pulls no faster than it serves.
  */
 
-#include "svc.h"
+#include "sunrpc/svc.h"
 
 /* Each can hold nfsd's largest payload, of a megabyte or more. */
 #define RCHUNK_SVC_MAX_PULLS	16

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* nfsd's reply as an rchunk message, sent from the pages in which it lies. */
 
-#include "svc.h"
+#include "sunrpc/svc.h"
 
 /* The reply's head, pages and tail. */
 #define RCHUNK_SVC_RUNS	3

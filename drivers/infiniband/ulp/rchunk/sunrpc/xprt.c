@@ -9,9 +9,9 @@
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 
-#include "tunables.h"
+#include "sunrpc/tunables.h"
+#include "sunrpc/xprt.h"
 #include "version.h"
-#include "xprt.h"
 
 #define RCHUNK_XPRT_MIN_BACKOFF		(HZ / 4)
 #define RCHUNK_XPRT_MAX_BACKOFF		(5 * HZ)

@@ -7,7 +7,7 @@
 #include <linux/sunrpc/clnt.h>
 #include <rdma/rchunk.h>
 
-#include "address.h"
+#include "sunrpc/address.h"
 
 #define RCHUNK_XPRT_CALLBACKS	8
 

@@ -4,7 +4,7 @@
 #include <linux/mempool.h>
 #include <linux/sizes.h>
 
-#include "xprt.h"
+#include "sunrpc/xprt.h"
 
 /* A WRITE or a COMMIT fits, so writeback goes on when memory is short. */
 #define RCHUNK_XPRT_RESERVE_SIZE	SZ_4K

@@ -7,7 +7,7 @@
 
 #include <linux/mm.h>
 
-#include "xprt.h"
+#include "sunrpc/xprt.h"
 
 /* The table is full from the start, so sunrpc never adds a bare rpc_rqst to it. */
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)

@@ -5,7 +5,7 @@
 #include <linux/sunrpc/rpc_rdma.h>
 
 #include "compat/backchannel.h"
-#include "xprt.h"
+#include "sunrpc/xprt.h"
 
 struct rchunk_xprt_callback {
 	struct rpc_rqst rqst;
