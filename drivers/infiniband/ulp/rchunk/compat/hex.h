@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* bin2hex() and hex2bin() have moved to a header of their own. */
+/* Some kernels declare bin2hex() and hex2bin() in a header of their own. */
 #ifndef _RCHUNK_COMPAT_HEX_H
 #define _RCHUNK_COMPAT_HEX_H
 

@@ -125,7 +125,7 @@ static void rchunk_buf_copy(struct rchunk_buf rest, void *flat, bool to_buf)
 		struct rchunk_run run = rchunk_buf_next(&rest);
 
 		while (run.len) {
-			u32 offset = run.phys & (PAGE_SIZE - 1);
+			u32 offset = rchunk_page_offset(run.phys);
 			u32 len = min_t(u32, run.len, PAGE_SIZE - offset);
 
 			if (to_buf)
@@ -211,7 +211,7 @@ static void rchunk_sg_append(struct rchunk_sg_builder *builder, struct rchunk_ru
 {
 	do {
 		struct scatterlist *sg = &builder->sgl[builder->nents++];
-		u32 offset = run.phys & (PAGE_SIZE - 1);
+		u32 offset = rchunk_page_offset(run.phys);
 		u32 len = min(run.len, builder->max_entry - offset);
 
 		memset(sg, 0, sizeof(*sg));

@@ -13,6 +13,12 @@ struct rchunk_sg_builder {
 	phys_addr_t end;
 };
 
+/* Of a physical or DMA address, or an iova, which may be wider than a long. */
+static inline u32 rchunk_page_offset(u64 addr)
+{
+	return addr & (PAGE_SIZE - 1);
+}
+
 static inline bool rchunk_buf_is_vmalloc(const struct rchunk_buf *buf)
 {
 	return buf->kind == RCHUNK_BUF_VIRT && buf->len && is_vmalloc_addr(buf->addr + buf->offset);

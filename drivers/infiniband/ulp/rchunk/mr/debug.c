@@ -8,7 +8,7 @@
 #include "mr/debug.h"
 
 /* Zero stands for a limit that firmware sets, or that no provider reaches. */
-struct rchunk_shape {
+struct rchunk_device_shape {
 	const char *name;
 	u32 mr_pages;
 	u32 send_sges;
@@ -19,7 +19,7 @@ struct rchunk_shape {
 	u32 queue_wrs;
 };
 
-static const struct rchunk_shape rchunk_shapes[] = {
+static const struct rchunk_device_shape rchunk_shapes[] = {
 	{ "none",	0,	0,	0,	0,	true,	true },
 	{ "mlx5",	0,	30,	32,	30,	true,	true },
 	{ "mlx4",	511,	32,	32,	30,	false,	true },
@@ -32,7 +32,7 @@ static const struct rchunk_shape rchunk_shapes[] = {
 
 #define RCHUNK_SHAPE_NAMES	"none, mlx5, mlx4, cxgb4, irdma1, erdma, tiny or useless"
 
-static const struct rchunk_shape *rchunk_shape = rchunk_shapes;
+static const struct rchunk_device_shape *rchunk_shape = rchunk_shapes;
 
 static int rchunk_shape_set(const char *value, const struct kernel_param *param)
 {
@@ -70,7 +70,7 @@ MODULE_PARM_DESC(truncate_iova, "Pass the device's iova through unsigned long, a
 
 void rchunk_debug_narrow(struct rchunk_limits *limits)
 {
-	const struct rchunk_shape *shape = READ_ONCE(rchunk_shape);
+	const struct rchunk_device_shape *shape = READ_ONCE(rchunk_shape);
 
 	limits->mr_pages = min_not_zero(limits->mr_pages, shape->mr_pages);
 	limits->send_sges = min_not_zero(limits->send_sges, shape->send_sges);

@@ -210,7 +210,7 @@ EXPORT_SYMBOL_GPL(rchunk_region_nr_sges);
 
 u32 rchunk_region_page_offset(const struct rchunk_region *region)
 {
-	return sg_dma_address(region->sgl) & (PAGE_SIZE - 1);
+	return rchunk_page_offset(sg_dma_address(region->sgl));
 }
 EXPORT_SYMBOL_GPL(rchunk_region_page_offset);
 

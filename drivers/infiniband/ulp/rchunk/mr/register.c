@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 
 #include "fault.h"
+#include "mr/buf.h"
 #include "mr/debug.h"
 #include "mr/region.h"
 #include "mr/trace.h"
@@ -60,7 +61,7 @@ static int rchunk_region_load(struct rchunk_region *region, bool dma, u64 page)
 		int mapped;
 
 		if (!dma)
-			iova = page | (iova & (PAGE_SIZE - 1));
+			iova = page | rchunk_page_offset(iova);
 		if (wrapped || check_add_overflow(iova, (u64)span->len, &end))
 			return -EOVERFLOW;
 
@@ -118,7 +119,7 @@ static void rchunk_region_add_wrs(struct rchunk_region *region, bool dma,
 
 static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_iova mode, u64 iova)
 {
-	u32 offset = iova & (PAGE_SIZE - 1);
+	u32 offset = rchunk_page_offset(iova);
 
 	switch (mode) {
 	case RCHUNK_IOVA_BASE:

@@ -12,6 +12,7 @@
  * wrong, in how they take an offset and in what they report of a partial entry.
  */
 
+#include "mr/buf.h"
 #include "mr/debug.h"
 #include "mr/region.h"
 
@@ -27,11 +28,6 @@ struct rchunk_splitter {
 	u32 capacity;
 	bool gaps;
 };
-
-static u32 rchunk_dma_offset(u64 addr)
-{
-	return addr & (PAGE_SIZE - 1);
-}
 
 /* Takes the longest run of consecutive addresses off the array that ends at @end. */
 static __always_inline struct rchunk_extent rchunk_next_extent(struct scatterlist **sg,
@@ -65,7 +61,7 @@ static void rchunk_span_close(struct rchunk_splitter *splitter)
 static void rchunk_span_add(struct rchunk_splitter *splitter, struct rchunk_extent *extent)
 {
 	struct scatterlist *piece = splitter->piece++;
-	u32 offset = rchunk_dma_offset(extent->addr);
+	u32 offset = rchunk_page_offset(extent->addr);
 	u32 len = extent->len;
 
 	if (!splitter->used)
@@ -103,7 +99,7 @@ void rchunk_split_into_mrs(struct rchunk_region *region)
 		struct rchunk_extent extent = rchunk_next_extent(&sg, end);
 
 		extent.addr |= high_bits;
-		if (splitter.used && !splitter.gaps && rchunk_dma_offset(last_end | extent.addr))
+		if (splitter.used && !splitter.gaps && rchunk_page_offset(last_end | extent.addr))
 			rchunk_span_close(&splitter);
 		last_end = extent.addr + extent.len;
 

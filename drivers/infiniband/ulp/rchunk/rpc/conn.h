@@ -33,6 +33,11 @@ struct rchunk_conn {
 	struct rchunk_listener *listener;	/* that accepted it, or NULL */
 	struct list_head listener_entry;
 
+	struct completion closed;	/* the last callback has returned */
+	struct work_struct callback_work;
+	bool more_notes;		/* for that work alone: another follows the one that runs */
+	struct work_struct free_work;
+
 	spinlock_t lock;		/* all below, and the session's two halves */
 	struct rchunk_session *session;	/* or NULL, between connections and at the end */
 	struct rchunk_dialer dialer;
@@ -49,11 +54,6 @@ struct rchunk_conn {
 	struct delayed_work timer;	/* expiry.c */
 	unsigned long timer_due;
 	bool timer_armed;
-
-	struct completion closed;	/* the last callback has returned */
-	struct work_struct callback_work;
-	bool more_notes;		/* for that work alone: another follows the one that runs */
-	struct work_struct free_work;
 };
 
 struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,

@@ -77,7 +77,9 @@ int rchunk_listener_admit(struct rchunk_conn *conn)
 
 	if (ops->accept && ops->accept(conn))
 		return -ECONNREFUSED;
+	spin_lock_bh(&conn->lock);
 	WRITE_ONCE(conn->announced, true);
+	spin_unlock_bh(&conn->lock);
 	atomic_inc(&conn->listener->accepted);
 	return 0;
 }
@@ -145,7 +147,7 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
-	err = rchunk_acceptor_start(&listener->acceptor) ?: rchunk_listener_show(listener);
+	err = rchunk_acceptor_start(&listener->acceptor) ?: rchunk_listener_sysfs_add(listener);
 	if (err) {
 		rchunk_failure_record(RCHUNK_FAILED_LISTEN, addr, err);
 		rchunk_unlisten(listener);

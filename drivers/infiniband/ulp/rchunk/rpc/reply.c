@@ -195,7 +195,7 @@ static int rchunk_reply_send(struct rchunk_incoming *in, struct rchunk_chain *ch
 	return err && session->link.shares_recvq ? err : -EAGAIN;
 }
 
-int rchunk_reply_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
+int rchunk_reply_post(struct rchunk_incoming *in, gfp_t gfp)
 {
 	struct rchunk_chain chain = {};
 	int err = rchunk_reply_build_writes(in, &chain, gfp) ?: rchunk_reply_send(in, &chain, gfp);

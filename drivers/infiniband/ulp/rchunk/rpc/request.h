@@ -76,7 +76,7 @@ void rchunk_responder_posted(struct rchunk_incoming *in);
  */
 int rchunk_pull_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp);
 int rchunk_fetch_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp);
-int rchunk_reply_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp);
+int rchunk_reply_post(struct rchunk_incoming *in, gfp_t gfp);
 
 /* pull.c */
 void rchunk_pull_deliver(struct rchunk_incoming *in);

@@ -18,7 +18,7 @@ static int rchunk_incoming_post(struct rchunk_incoming *in, bool may_wait, gfp_t
 	case RCHUNK_OP_FETCH:
 		return rchunk_fetch_post(in, may_wait, gfp);
 	default:
-		return rchunk_reply_post(in, may_wait, gfp);
+		return rchunk_reply_post(in, gfp);
 	}
 }
 

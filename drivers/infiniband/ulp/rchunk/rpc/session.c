@@ -108,7 +108,7 @@ static int rchunk_session_start(struct rchunk_session *session)
 	rchunk_recvq_start(link, link->shares_recvq ? offer.recv_size : session->terms.recv_size,
 			   rchunk_responder_recv_size(session));
 
-	err = rchunk_conn_show(conn) ?:
+	err = rchunk_conn_sysfs_add(conn) ?:
 	      rchunk_session_create_pool(session) ?:
 	      rchunk_requester_open(session) ?:
 	      rchunk_sends_start(link, session->terms.send_size) ?:

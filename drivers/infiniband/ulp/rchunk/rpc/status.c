@@ -157,7 +157,7 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 };
 
 /* The directory outlasts the session that made it. */
-int rchunk_conn_show(struct rchunk_conn *conn)
+int rchunk_conn_sysfs_add(struct rchunk_conn *conn)
 {
 	struct kobject *dir;
 
@@ -207,7 +207,7 @@ static const struct rchunk_attr rchunk_listener_attrs[] = {
 	{}
 };
 
-int rchunk_listener_show(struct rchunk_listener *listener)
+int rchunk_listener_sysfs_add(struct rchunk_listener *listener)
 {
 	struct kobject *dir = rchunk_sysfs_add(rchunk_sysfs_class(RCHUNK_SYSFS_LISTENERS),
 					       rchunk_listener_attrs, listener, "%u", listener->id);

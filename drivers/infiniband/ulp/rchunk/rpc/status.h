@@ -5,7 +5,7 @@
 struct rchunk_conn;
 struct rchunk_listener;
 
-int rchunk_conn_show(struct rchunk_conn *conn);
-int rchunk_listener_show(struct rchunk_listener *listener);
+int rchunk_conn_sysfs_add(struct rchunk_conn *conn);
+int rchunk_listener_sysfs_add(struct rchunk_listener *listener);
 
 #endif /* _RCHUNK_RPC_STATUS_H */

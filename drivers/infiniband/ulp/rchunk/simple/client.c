@@ -43,8 +43,8 @@ struct rchunk_rpc *rchunk_rpc_begin(struct rchunk_conn *conn, const struct rchun
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_begin);
 
-/* True, or the exchange has an error, if this is a client that has yet to call. */
-static bool rchunk_rpc_is_unsent(struct rchunk_rpc *rpc)
+/* Fails the exchange unless it is a client's and unsent. Returns false after any error. */
+static bool rchunk_rpc_require_unsent(struct rchunk_rpc *rpc)
 {
 	if (rpc->request || rpc->sealed)
 		rchunk_rpc_fail(rpc, -EINVAL);
@@ -53,7 +53,7 @@ static bool rchunk_rpc_is_unsent(struct rchunk_rpc *rpc)
 
 void rchunk_rpc_expect(struct rchunk_rpc *rpc, u32 len)
 {
-	if (rchunk_rpc_is_unsent(rpc) &&
+	if (rchunk_rpc_require_unsent(rpc) &&
 	    check_add_overflow(max(len, RCHUNK_LEAST_RESULTS), (u32)RCHUNK_REPLY_HEADER,
 			       &rpc->call.reply_max))
 		rchunk_rpc_fail(rpc, -EMSGSIZE);
@@ -64,14 +64,14 @@ void rchunk_rpc_expect_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 {
 	if (rpc->call.nr_results == RCHUNK_MAX_CHUNKS)
 		rchunk_rpc_fail(rpc, -EINVAL);
-	if (rchunk_rpc_is_unsent(rpc))
+	if (rchunk_rpc_require_unsent(rpc))
 		rpc->results[rpc->call.nr_results++] = (struct rchunk_result){ .buf = buf };
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_expect_payload);
 
 void rchunk_rpc_repeatable(struct rchunk_rpc *rpc)
 {
-	if (rchunk_rpc_is_unsent(rpc))
+	if (rchunk_rpc_require_unsent(rpc))
 		rpc->call.flags |= RCHUNK_CALL_REPEATABLE;
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_repeatable);
@@ -126,7 +126,7 @@ static int rchunk_get_reply_header(struct rchunk_rpc *rpc)
 
 int rchunk_rpc_call(struct rchunk_rpc *rpc)
 {
-	if (!rchunk_rpc_is_unsent(rpc))
+	if (!rchunk_rpc_require_unsent(rpc))
 		return rpc->error;
 
 	rpc->call.args = rchunk_rpc_seal(rpc);

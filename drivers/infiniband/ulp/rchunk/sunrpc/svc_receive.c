@@ -45,7 +45,10 @@ static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client,
 				       struct rchunk_svc_rpc, entry);
 	if (rpc) {
 		list_del(&rpc->entry);
-		client->nr_pulls += *whole ? -rpc->paged : 1;
+		if (!*whole)
+			client->nr_pulls++;
+		else if (rpc->paged)
+			client->nr_pulls--;
 	}
 	rchunk_svc_note_work(client);
 	spin_unlock_bh(&client->lock);

@@ -67,7 +67,7 @@ int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count);
 int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 int rchunk_xprt_send(struct rpc_rqst *rqst);
 void rchunk_xprt_await_reply(struct rpc_task *task);
-void rchunk_xprt_free_buffers(struct rpc_task *task);
+void rchunk_xprt_release_call(struct rpc_task *task);
 
 /* xprt_callback.c */
 void rchunk_xprt_callback_arrived(struct rchunk_request *request);

@@ -38,7 +38,7 @@ static void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
 	slot->conn = NULL;
 }
 
-void rchunk_xprt_free_buffers(struct rpc_task *task)
+void rchunk_xprt_release_call(struct rpc_task *task)
 {
 	rchunk_xprt_retire(rchunk_xprt_slot_of(task->tk_rqstp));
 	rchunk_xprt_buffer_free(task->tk_rqstp);
