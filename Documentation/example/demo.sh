@@ -19,7 +19,7 @@ show_calls() {
 				return substr($i, length(name) + 2)
 	}
 	FILENAME == "/tmp/verdicts" { verdict[verdicts++] = $0; size[verdicts - 1] = $1; next }
-	/rchunk_segment:/ {
+	/rchunk_call_segment:/ {
 		segments = segments sprintf("        %-5s segment: key %s  iova %s  %s bytes\n",
 					    field("kind"), field("key"), field("iova"), field("len"))
 	}
@@ -106,7 +106,7 @@ demo_nfs() {
 modprobe -a dummy rdma_rxe siw rchunk
 ip link add demo0 mtu 9000 up type dummy
 ip address add $address/24 dev demo0
-echo rchunk:rchunk_segment rchunk:rchunk_call_done >"$tracing/set_event"
+echo rchunk:rchunk_call_segment rchunk:rchunk_call_done >"$tracing/set_event"
 
 demo rxe
 demo siw

@@ -33,12 +33,12 @@ static int store_put(u64 key, const void *data, u32 len, u32 *crc)
 
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
-	rchunk_put_u64(rpc, key);
-	rchunk_put_payload(rpc, rchunk_buf_virt(data, len));
+	rchunk_xdr_put_u64(rpc, key);
+	rchunk_xdr_put_payload(rpc, rchunk_buf_virt(data, len));
 
 	/* Errors stick to the exchange, so one check at the end is enough. */
 	rchunk_rpc_call(rpc);
-	*crc = rchunk_get_u32(rpc);
+	*crc = rchunk_xdr_get_u32(rpc);
 	return rchunk_rpc_end(rpc);
 }
 
@@ -51,14 +51,14 @@ static int store_get(u64 key, void *data, u32 room)
 
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
-	rchunk_put_u64(rpc, key);
+	rchunk_xdr_put_u64(rpc, key);
 
 	/* Named before the call, so that the server can write straight into it. */
 	rchunk_rpc_expect_payload(rpc, buf);
 
 	rchunk_rpc_call(rpc);
-	if (rchunk_get_u32(rpc))
-		len = rchunk_get_payload(rpc, buf);
+	if (rchunk_xdr_get_u32(rpc))
+		len = rchunk_xdr_get_payload(rpc, buf);
 	return rchunk_rpc_end(rpc) ?: len;
 }
 

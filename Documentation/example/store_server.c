@@ -52,8 +52,8 @@ static struct object *object_find(u64 key)
 
 static int serve_put(struct rchunk_rpc *rpc, void *context)
 {
-	u64 key = rchunk_get_u64(rpc);
-	u32 len = rchunk_peek_payload(rpc);
+	u64 key = rchunk_xdr_get_u64(rpc);
+	u32 len = rchunk_xdr_peek_payload(rpc);
 	struct object *object, *old;
 
 	if (rchunk_rpc_error(rpc) || key > STORE_MAX_KEY || len > STORE_MAX_LEN)
@@ -66,12 +66,12 @@ static int serve_put(struct rchunk_rpc *rpc, void *context)
 	kref_init(&object->ref);
 	object->len = len;
 
-	rchunk_get_payload(rpc, rchunk_buf_virt(object->data, len));
+	rchunk_xdr_get_payload(rpc, rchunk_buf_virt(object->data, len));
 	if (rchunk_rpc_error(rpc)) {
 		object_put(object);
 		return rchunk_rpc_error(rpc);
 	}
-	rchunk_put_u32(rpc, store_crc(object->data, len));
+	rchunk_xdr_put_u32(rpc, store_crc(object->data, len));
 
 	old = xa_store(&objects, key, object, GFP_KERNEL);
 	object_put(xa_is_err(old) ? object : old);
@@ -80,13 +80,13 @@ static int serve_put(struct rchunk_rpc *rpc, void *context)
 
 static int serve_get(struct rchunk_rpc *rpc, void *context)
 {
-	struct object *object = object_find(rchunk_get_u64(rpc));
+	struct object *object = object_find(rchunk_xdr_get_u64(rpc));
 
-	rchunk_put_u32(rpc, !!object);
+	rchunk_xdr_put_u32(rpc, !!object);
 	if (object) {
 		/* The bytes leave from the object itself, after we have returned. */
-		rchunk_put_payload(rpc, rchunk_buf_virt(object->data, object->len));
-		rchunk_rpc_on_end(rpc, object_put, object);
+		rchunk_xdr_put_payload(rpc, rchunk_buf_virt(object->data, object->len));
+		rchunk_rpc_after_reply(rpc, object_put, object);
 	}
 	return 0;
 }

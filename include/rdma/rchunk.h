@@ -15,14 +15,16 @@
  * "Atomic" below means softirq context or a held spinlock, with interrupts on.
  * A connection's callbacks run one at a time in process context. They may
  * sleep, but must not wait for anything of that connection's to complete. Those that
- * %RCHUNK_ATOMIC_CALLS or %RCHUNK_ATOMIC_REQUESTS covers must not sleep, and may overlap.
+ * %RCHUNK_CONN_ATOMIC_CALLS or %RCHUNK_CONN_ATOMIC_REQUESTS covers must not sleep, and may overlap.
  *
  * When several callbacks are due in process context, the inline messages that they
  * send are posted together, as with %RCHUNK_CALL_MORE.
  *
  * Source written against these headers keeps working, but must be compiled for each
  * version. Structs gain fields and enums gain values, so zero each struct or use
- * designated initialisers, and use the names of enums' values.
+ * designated initialisers, and use the names of enums' values. Lists of errors may
+ * grow, limits may rise and defaults may be tuned. %RCHUNK_API_VERSION rises with each
+ * addition. Private members, what only test builds have, and the log are not API.
  */
 #ifndef _RDMA_RCHUNK_H
 #define _RDMA_RCHUNK_H
@@ -50,7 +52,7 @@ struct rchunk_server;
 
 /**
  * enum rchunk_event - news of a connection
- * @RCHUNK_EVENT_DISCONNECTED: with %RCHUNK_RECONNECT: the connection was lost,
+ * @RCHUNK_EVENT_DISCONNECTED: with %RCHUNK_CONN_RECONNECT: the connection was lost,
  *	and each call that is not to be repeated has ended
  * @RCHUNK_EVENT_RECONNECTED: it is back, perhaps with other thresholds. These two
  *	alternate; a connection that came and went at once may go unreported.
@@ -88,23 +90,24 @@ struct rchunk_ops {
 
 /**
  * enum rchunk_conn_flags - options of a connection
- * @RCHUNK_ATOMIC_CALLS: &rchunk_call.done may run in softirq, which saves a wake-up
- * @RCHUNK_ATOMIC_REQUESTS: so may &rchunk_ops.request, and the done function of a pull,
+ * @RCHUNK_CONN_ATOMIC_CALLS: &rchunk_call.done may run in softirq, which saves a wake-up
+ * @RCHUNK_CONN_ATOMIC_REQUESTS: so may &rchunk_ops.request, and the done function of a pull,
  *	fetch or reply
- * @RCHUNK_ATOMIC_CALLBACKS: both
- * @RCHUNK_NO_REMOTE_INVALIDATE: neither offer nor use Send With Invalidate
- * @RCHUNK_MIXED_CHUNKS: keep payloads in chunks of their own beside a Long Call
+ * @RCHUNK_CONN_ATOMIC_CALLBACKS: both
+ * @RCHUNK_CONN_NO_REMOTE_INVALIDATE: neither offer nor use Send With Invalidate
+ * @RCHUNK_CONN_MIXED_CHUNKS: keep payloads in chunks of their own beside a Long Call
  *	or a Reply chunk. RFC 8166 allows it, but Linux's knfsd mishandles it.
- * @RCHUNK_RECONNECT: for rchunk_connect(): once that has succeeded, connect again
+ * @RCHUNK_CONN_RECONNECT: for rchunk_connect(): once that has succeeded, connect again
  *	after any loss, until rchunk_disconnect() or rchunk_close()
  */
 enum rchunk_conn_flags {
-	RCHUNK_ATOMIC_CALLS		= 1 << 0,
-	RCHUNK_ATOMIC_REQUESTS		= 1 << 1,
-	RCHUNK_ATOMIC_CALLBACKS		= RCHUNK_ATOMIC_CALLS | RCHUNK_ATOMIC_REQUESTS,
-	RCHUNK_NO_REMOTE_INVALIDATE	= 1 << 2,
-	RCHUNK_MIXED_CHUNKS		= 1 << 3,
-	RCHUNK_RECONNECT		= 1 << 4,
+	RCHUNK_CONN_ATOMIC_CALLS		= 1 << 0,
+	RCHUNK_CONN_ATOMIC_REQUESTS		= 1 << 1,
+	RCHUNK_CONN_ATOMIC_CALLBACKS		= RCHUNK_CONN_ATOMIC_CALLS |
+						  RCHUNK_CONN_ATOMIC_REQUESTS,
+	RCHUNK_CONN_NO_REMOTE_INVALIDATE	= 1 << 2,
+	RCHUNK_CONN_MIXED_CHUNKS		= 1 << 3,
+	RCHUNK_CONN_RECONNECT			= 1 << 4,
 };
 
 /**
@@ -126,7 +129,7 @@ enum rchunk_conn_flags {
  *	needs more goes through bounce pages.
  * @max_mrs: most MRs in a connection's pool (1,024)
  * @send_queue_size: work requests, 8 to 8,192 (256, or the device's limit)
- * @request_size: bytes of &rchunk_request.private, up to 16 KiB (none)
+ * @request_private_size: bytes of &rchunk_request.private, up to 16 KiB (none)
  * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB)
  * @listener_fetch_bytes: the same for all of a listener's connections (256 MiB)
  * @max_conns: connections that a listener holds at once (1,024)
@@ -146,7 +149,7 @@ enum rchunk_conn_flags {
  * @reconnect_ms: the first wait before reconnecting (100 ms). It doubles with each
  *	failure, and a random share of up to half is taken off.
  * @reconnect_max_ms: the longest that it gets (5 s)
- * @max_sends: times that a %RCHUNK_CALL_REPEATABLE call is sent, up to 1,000 (5)
+ * @max_transmissions: times that a %RCHUNK_CALL_REPEATABLE call is sent, up to 1,000 (5)
  *
  * Times go up to 24 hours and budgets to 1 GiB. Each end ignores the numbers that
  * concern only the other, so both may use one struct.
@@ -165,7 +168,7 @@ struct rchunk_params {
 	u32 max_segments;
 	u32 max_mrs;
 	u32 send_queue_size;
-	u32 request_size;
+	u32 request_private_size;
 	u32 fetch_bytes;
 	u32 listener_fetch_bytes;
 	u32 max_conns;
@@ -177,7 +180,7 @@ struct rchunk_params {
 	u32 probe_version;
 	u32 reconnect_ms;
 	u32 reconnect_max_ms;
-	u32 max_sends;
+	u32 max_transmissions;
 };
 
 /**
@@ -275,7 +278,7 @@ int rchunk_conn_enable_reverse(struct rchunk_conn *conn);
  * @calls_in_flight: calls that hold one of those credits
  * @calls_queued: calls that wait for a credit or for memory
  * @grant: calls that the peer may have in flight
- * @requests: the peer's calls that have not been answered
+ * @requests_held: the peer's calls that have not been answered
  * @shares_receives: its receive queue is the listener's shared one
  * @receive_bytes: memory in that queue's buffers
  * @pool: its MR pool's counters; the final ones once it has closed
@@ -294,7 +297,7 @@ struct rchunk_conn_info {
 	u32 calls_in_flight;
 	u32 calls_queued;
 	u32 grant;
-	u32 requests;
+	u32 requests_held;
 	bool shares_receives;
 	u32 receive_bytes;
 	struct rchunk_pool_stats pool;
@@ -310,92 +313,94 @@ struct rchunk_conn_info {
 void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
 
 /**
- * enum rchunk_counter - what a connection counts; sysfs has each in lower case
- * @RCHUNK_CALLS: calls sent
- * @RCHUNK_CALLS_INLINE: those with no chunk at all
- * @RCHUNK_CALLS_READ_CHUNK: those with a payload in a Read chunk
- * @RCHUNK_CALLS_WRITE_CHUNK: those that offered a Write chunk
- * @RCHUNK_CALLS_LONG: Long Calls
- * @RCHUNK_CALLS_REPLY_CHUNK: those that offered a Reply chunk
- * @RCHUNK_CALLS_FAILED: accepted calls that ended with an error
- * @RCHUNK_CALLS_REPEATED: times that a call was sent again after a reconnect
- * @RCHUNK_CALLS_ABORTED: calls that ended with -ECONNABORTED
- * @RCHUNK_CREDIT_WAITS: calls that had to queue, or were refused with -EAGAIN
- * @RCHUNK_REQUESTS_RECEIVED: calls from the peer that had a sound header
- * @RCHUNK_REPLIES: replies sent
- * @RCHUNK_REPLIES_LONG: those that used a Reply chunk
- * @RCHUNK_ERRORS_SENT: RDMA_ERROR messages sent
- * @RCHUNK_ERRORS_RECEIVED: calls that the peer ended with one
- * @RCHUNK_SEND_WRS: work requests posted to the send queue
- * @RCHUNK_SEND_POSTS: calls of ib_post_send()
- * @RCHUNK_SEND_COMPLETIONS: successful send-queue completions
- * @RCHUNK_SEND_QUEUE_FULL: times that work had to wait for send-queue slots
- * @RCHUNK_RECV_WRS: Receives posted
- * @RCHUNK_RECV_POSTS: calls of ib_post_recv()
- * @RCHUNK_BOUNCES: calls, pulls and replies that went through bounce pages
- * @RCHUNK_FETCH_WAITS: fetches that waited for the byte budget
- * @RCHUNK_ALLOCATIONS: allocations since the connection was made; its pool
+ * enum rchunk_counter - what a connection counts; sysfs has each, as in "calls_inline"
+ * @RCHUNK_COUNT_CALLS: calls sent
+ * @RCHUNK_COUNT_CALLS_INLINE: those with no chunk at all
+ * @RCHUNK_COUNT_CALLS_READ_CHUNK: those with a payload in a Read chunk
+ * @RCHUNK_COUNT_CALLS_WRITE_CHUNK: those that offered a Write chunk
+ * @RCHUNK_COUNT_CALLS_LONG: Long Calls
+ * @RCHUNK_COUNT_CALLS_REPLY_CHUNK: those that offered a Reply chunk
+ * @RCHUNK_COUNT_CALLS_FAILED: accepted calls that ended with an error
+ * @RCHUNK_COUNT_CALLS_REPEATED: times that a call was sent again after a reconnect
+ * @RCHUNK_COUNT_CALLS_ABORTED: calls that ended with -ECONNABORTED
+ * @RCHUNK_COUNT_CREDIT_WAITS: calls that queued, or were refused with -EAGAIN, for want of
+ *	a credit or a connection, or behind others
+ * @RCHUNK_COUNT_REQUESTS_RECEIVED: calls from the peer that had a sound header
+ * @RCHUNK_COUNT_REPLIES: replies sent
+ * @RCHUNK_COUNT_REPLIES_LONG: those that used a Reply chunk
+ * @RCHUNK_COUNT_ERRORS_SENT: RDMA_ERROR messages sent
+ * @RCHUNK_COUNT_ERRORS_RECEIVED: calls that the peer ended with one
+ * @RCHUNK_COUNT_SEND_WRS: work requests posted to the send queue
+ * @RCHUNK_COUNT_SEND_POSTS: calls of ib_post_send()
+ * @RCHUNK_COUNT_SEND_COMPLETIONS: successful send-queue completions
+ * @RCHUNK_COUNT_SEND_QUEUE_FULL: times that work had to wait for send-queue slots
+ * @RCHUNK_COUNT_RECV_WRS: Receives posted
+ * @RCHUNK_COUNT_RECV_POSTS: calls of ib_post_recv()
+ * @RCHUNK_COUNT_BOUNCES: calls, pulls and replies that went through bounce pages
+ * @RCHUNK_COUNT_FETCH_WAITS: fetches that waited for the byte budget
+ * @RCHUNK_COUNT_ALLOCATIONS: allocations since the connection was made; its pool
  *	counts its own
- * @RCHUNK_REFUSED: calls, pulls and replies refused as too large or invalid
- * @RCHUNK_REFUSED_TOO_LARGE: those that were too large
- * @RCHUNK_DROPS_SHORT: messages too short for a header
- * @RCHUNK_DROPS_VERSION: messages of another protocol version
- * @RCHUNK_DROPS_HEADER: messages with a faulty header
- * @RCHUNK_DROPS_CHUNKS: messages with too many chunks; for a reverse call, any
- * @RCHUNK_DROPS_SEGMENTS: messages with too many segments in a chunk
- * @RCHUNK_DROPS_TOO_LARGE: calls longer than &rchunk_params.max_payload allows
- * @RCHUNK_DROPS_UNEXPECTED: replies to no call, and calls to no service or to one
+ * @RCHUNK_COUNT_REFUSED: calls, pulls and replies refused as too large or invalid, and
+ *	calls refused for a local error
+ * @RCHUNK_COUNT_REFUSED_TOO_LARGE: those that were too large
+ * @RCHUNK_COUNT_DROPS_SHORT: messages too short for a header
+ * @RCHUNK_COUNT_DROPS_VERSION: messages of another protocol version
+ * @RCHUNK_COUNT_DROPS_HEADER: messages with a faulty header
+ * @RCHUNK_COUNT_DROPS_CHUNKS: messages with too many chunks; for a reverse call, any
+ * @RCHUNK_COUNT_DROPS_SEGMENTS: messages with too many segments in a chunk
+ * @RCHUNK_COUNT_DROPS_TOO_LARGE: calls longer than &rchunk_params.max_payload allows
+ * @RCHUNK_COUNT_DROPS_UNEXPECTED: replies to no call, and calls to no service or to one
  *	that is stopping
- * @RCHUNK_OVERRUNS: messages beyond the peer's credits
- * @RCHUNK_STALLS: connections closed because the peer let a time limit pass
- * @RCHUNK_PROBES: probes sent
- * @RCHUNK_RECONNECTS: times that the connection was made again
- * @RCHUNK_FAILED_ATTEMPTS: attempts at that which failed
- * @RCHUNK_BYTES_SENT: bytes of calls and replies sent, payloads included
- * @RCHUNK_BYTES_RECEIVED: the same for those received
+ * @RCHUNK_COUNT_OVERRUNS: messages beyond the peer's credits
+ * @RCHUNK_COUNT_STALLS: connections closed because the peer let a time limit pass
+ * @RCHUNK_COUNT_PROBES: probes sent
+ * @RCHUNK_COUNT_RECONNECTS: times that the connection was made again
+ * @RCHUNK_COUNT_RECONNECTS_FAILED: attempts at that which failed
+ * @RCHUNK_COUNT_BYTES_SENT: bytes of calls and replies sent, payloads included
+ * @RCHUNK_COUNT_BYTES_RECEIVED: the same for those received
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {
-	RCHUNK_CALLS,
-	RCHUNK_CALLS_INLINE,
-	RCHUNK_CALLS_READ_CHUNK,
-	RCHUNK_CALLS_WRITE_CHUNK,
-	RCHUNK_CALLS_LONG,
-	RCHUNK_CALLS_REPLY_CHUNK,
-	RCHUNK_CALLS_FAILED,
-	RCHUNK_CALLS_REPEATED,
-	RCHUNK_CALLS_ABORTED,
-	RCHUNK_CREDIT_WAITS,
-	RCHUNK_REQUESTS_RECEIVED,
-	RCHUNK_REPLIES,
-	RCHUNK_REPLIES_LONG,
-	RCHUNK_ERRORS_SENT,
-	RCHUNK_ERRORS_RECEIVED,
-	RCHUNK_SEND_WRS,
-	RCHUNK_SEND_POSTS,
-	RCHUNK_SEND_COMPLETIONS,
-	RCHUNK_SEND_QUEUE_FULL,
-	RCHUNK_RECV_WRS,
-	RCHUNK_RECV_POSTS,
-	RCHUNK_BOUNCES,
-	RCHUNK_FETCH_WAITS,
-	RCHUNK_ALLOCATIONS,
-	RCHUNK_REFUSED,
-	RCHUNK_REFUSED_TOO_LARGE,
-	RCHUNK_DROPS_SHORT,
-	RCHUNK_DROPS_VERSION,
-	RCHUNK_DROPS_HEADER,
-	RCHUNK_DROPS_CHUNKS,
-	RCHUNK_DROPS_SEGMENTS,
-	RCHUNK_DROPS_TOO_LARGE,
-	RCHUNK_DROPS_UNEXPECTED,
-	RCHUNK_OVERRUNS,
-	RCHUNK_STALLS,
-	RCHUNK_PROBES,
-	RCHUNK_RECONNECTS,
-	RCHUNK_FAILED_ATTEMPTS,
-	RCHUNK_BYTES_SENT,
-	RCHUNK_BYTES_RECEIVED,
+	RCHUNK_COUNT_CALLS,
+	RCHUNK_COUNT_CALLS_INLINE,
+	RCHUNK_COUNT_CALLS_READ_CHUNK,
+	RCHUNK_COUNT_CALLS_WRITE_CHUNK,
+	RCHUNK_COUNT_CALLS_LONG,
+	RCHUNK_COUNT_CALLS_REPLY_CHUNK,
+	RCHUNK_COUNT_CALLS_FAILED,
+	RCHUNK_COUNT_CALLS_REPEATED,
+	RCHUNK_COUNT_CALLS_ABORTED,
+	RCHUNK_COUNT_CREDIT_WAITS,
+	RCHUNK_COUNT_REQUESTS_RECEIVED,
+	RCHUNK_COUNT_REPLIES,
+	RCHUNK_COUNT_REPLIES_LONG,
+	RCHUNK_COUNT_ERRORS_SENT,
+	RCHUNK_COUNT_ERRORS_RECEIVED,
+	RCHUNK_COUNT_SEND_WRS,
+	RCHUNK_COUNT_SEND_POSTS,
+	RCHUNK_COUNT_SEND_COMPLETIONS,
+	RCHUNK_COUNT_SEND_QUEUE_FULL,
+	RCHUNK_COUNT_RECV_WRS,
+	RCHUNK_COUNT_RECV_POSTS,
+	RCHUNK_COUNT_BOUNCES,
+	RCHUNK_COUNT_FETCH_WAITS,
+	RCHUNK_COUNT_ALLOCATIONS,
+	RCHUNK_COUNT_REFUSED,
+	RCHUNK_COUNT_REFUSED_TOO_LARGE,
+	RCHUNK_COUNT_DROPS_SHORT,
+	RCHUNK_COUNT_DROPS_VERSION,
+	RCHUNK_COUNT_DROPS_HEADER,
+	RCHUNK_COUNT_DROPS_CHUNKS,
+	RCHUNK_COUNT_DROPS_SEGMENTS,
+	RCHUNK_COUNT_DROPS_TOO_LARGE,
+	RCHUNK_COUNT_DROPS_UNEXPECTED,
+	RCHUNK_COUNT_OVERRUNS,
+	RCHUNK_COUNT_STALLS,
+	RCHUNK_COUNT_PROBES,
+	RCHUNK_COUNT_RECONNECTS,
+	RCHUNK_COUNT_RECONNECTS_FAILED,
+	RCHUNK_COUNT_BYTES_SENT,
+	RCHUNK_COUNT_BYTES_RECEIVED,
 	RCHUNK_NR_COUNTERS
 };
 
@@ -413,11 +418,11 @@ u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter);
  * rchunk_listen() - accept connections
  * @addr: IPv4 or IPv6 address, or a wildcard; port 0 picks a free one
  * @params: copied; they apply to each connection. They need &rchunk_ops.request,
- *	and may have no source and no %RCHUNK_RECONNECT.
+ *	and may have no source and no %RCHUNK_CONN_RECONNECT.
  *
  * Context: Process; sleeps.
  * Return: a listener, or ERR_PTR() of -ENODEV (no RDMA device has the address),
- * -EADDRINUSE, -EADDRNOTAVAIL, -EINVAL, -EAFNOSUPPORT or -ENOMEM.
+ * -EADDRINUSE, -EADDRNOTAVAIL, -EINVAL, -EAFNOSUPPORT or a local error.
  */
 struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 				      const struct rchunk_params *params);
@@ -425,7 +430,7 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 /**
  * rchunk_listener_drain() - stop listening, and let accepted requests finish
  * @listener: the listener; rchunk_unlisten() must still follow
- * @timeout_ms: how long to wait
+ * @timeout_ms: how long to wait; 0 is not at all
  *
  * Calls that arrive from now on are dropped, except for probes. Each connection closes
  * once its requests have been answered or put, and the peer has the replies.
@@ -452,6 +457,15 @@ void rchunk_unlisten(struct rchunk_listener *listener);
  */
 void rchunk_listener_address(const struct rchunk_listener *listener,
 			     struct sockaddr_storage *addr);
+
+/**
+ * rchunk_listener_id() - a listener's name under /sys/kernel/rchunk/listeners/
+ * @listener: the listener
+ *
+ * Context: Any.
+ * Return: the id.
+ */
+u32 rchunk_listener_id(const struct rchunk_listener *listener);
 
 /**
  * DOC: Calls
@@ -531,7 +545,7 @@ enum rchunk_form {
  * enum rchunk_call_flags - options of a call
  * @RCHUNK_CALL_NOWAIT: refuse the call with -EAGAIN where it would queue for a
  *	credit or behind other calls. %RCHUNK_EVENT_SPACE follows.
- * @RCHUNK_CALL_REPEATABLE: it is safe to run twice. With %RCHUNK_RECONNECT it
+ * @RCHUNK_CALL_REPEATABLE: it is safe to run twice. With %RCHUNK_CONN_RECONNECT it
  *	waits out a lost connection, and is sent again with the same XID. Other
  *	calls end, or are refused, while there is no connection.
  * @RCHUNK_CALL_MORE: another call follows at once, so this one may wait to be posted
@@ -567,7 +581,7 @@ struct rchunk_note {
  *	it was sent), -ECONNRESET (after; it may have run), -EPROTO (ERR_CHUNK,
  *	which is also the answer to too small a @reply_max or result),
  *	-EPROTONOSUPPORT (ERR_VERS), -ECANCELED or -ETIMEDOUT (given up),
- *	-ECONNABORTED (it was sent &rchunk_params.max_sends times, and each time the
+ *	-ECONNABORTED (it was sent &rchunk_params.max_transmissions times, and each time the
  *	connection was lost), or an error of rchunk_call_submit()
  * @reply: out: the reply message, lent and writable until rchunk_call_release().
  *	NULL if it went to @reply_bufs.
@@ -705,7 +719,7 @@ struct rchunk_read_chunk {
  * @nr_writes: entries in @write_room
  * @write_room: bytes that each offered Write chunk can take
  * @reply_room: bytes that the Reply chunk can take; 0 if there is none
- * @private: &rchunk_params.request_size bytes for the consumer, not cleared
+ * @private: &rchunk_params.request_private_size bytes for the consumer, not cleared
  *
  * A request takes one pull, fetch or reply at a time.
  */
@@ -734,14 +748,14 @@ typedef void (*rchunk_request_done_t)(struct rchunk_request *request, int status
  * @request: the request
  * @sinks: one for each of &rchunk_request.reads; the array is copied. A sink
  *	gets as much of its chunk as it has room for, so an empty one skips it.
- * @done: runs when the sinks are the consumer's again
+ * @done: runs when the sinks are the consumer's again. Required.
  * @gfp: if it does not allow sleeping, a pull that needs MRs is left to the
  *	connection's worker
  *
  * Context: Process, or atomic if @gfp allows.
  * Return: -EINPROGRESS, and @done will run. Otherwise it will not: 0 (there was
  * nothing to Read), -ENOTCONN, -EINVAL, -EBUSY, -EALREADY (the request has been
- * answered), -ENOMEM or -EIO.
+ * answered), -EMSGSIZE (it needs more than &rchunk_params.max_mrs), -ENOMEM or -EIO.
  */
 int __must_check rchunk_request_pull(struct rchunk_request *request, const struct rchunk_buf *sinks,
 				     rchunk_request_done_t done, gfp_t gfp);
@@ -750,7 +764,7 @@ int __must_check rchunk_request_pull(struct rchunk_request *request, const struc
  * rchunk_request_fetch() - Read all chunks into rchunk's memory
  * @request: the request. Afterwards its data and len are the whole message, with
  *	padding, and it has no reads.
- * @done: runs when that is so, or on failure
+ * @done: runs when that is so, or on failure. Required.
  * @gfp: as for rchunk_request_pull()
  *
  * The message counts against the byte budgets until the request is put.
@@ -768,7 +782,7 @@ int __must_check rchunk_request_fetch(struct rchunk_request *request, rchunk_req
  * @reply: the message, with the request's XID. Its parts and bytes must stay until
  *	the reply has ended. Its payloads take the Write chunks in order, and an empty
  *	one leaves its chunk unused. Any beyond the last chunk travel in the message.
- * @done: runs when the reply's memory is the consumer's again
+ * @done: runs when the reply's memory is the consumer's again. Required.
  * @gfp: for any allocation
  *
  * Context: Process, or atomic if @gfp allows.
@@ -864,12 +878,12 @@ void rchunk_rpc_expect(struct rchunk_rpc *rpc, u32 len);
 void rchunk_rpc_expect_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
 
 /**
- * rchunk_rpc_repeatable() - mark the call as %RCHUNK_CALL_REPEATABLE
+ * rchunk_rpc_set_repeatable() - mark the call as %RCHUNK_CALL_REPEATABLE
  * @rpc: a client's exchange
  *
  * Context: Process.
  */
-void rchunk_rpc_repeatable(struct rchunk_rpc *rpc);
+void rchunk_rpc_set_repeatable(struct rchunk_rpc *rpc);
 
 /**
  * rchunk_rpc_call() - send the call, wait for the reply and check its header
@@ -922,83 +936,83 @@ int rchunk_rpc_end(struct rchunk_rpc *rpc);
 int rchunk_rpc_error(const struct rchunk_rpc *rpc);
 
 /**
- * rchunk_put_u32() - encode an unsigned int
+ * rchunk_xdr_put_u32() - encode an unsigned int
  * @rpc: the exchange
  * @value: the value
  *
  * Context: Process; sleeps.
  */
-void rchunk_put_u32(struct rchunk_rpc *rpc, u32 value);
+void rchunk_xdr_put_u32(struct rchunk_rpc *rpc, u32 value);
 
 /**
- * rchunk_put_u64() - encode an unsigned hyper
+ * rchunk_xdr_put_u64() - encode an unsigned hyper
  * @rpc: the exchange
  * @value: the value
  *
  * Context: Process; sleeps.
  */
-void rchunk_put_u64(struct rchunk_rpc *rpc, u64 value);
+void rchunk_xdr_put_u64(struct rchunk_rpc *rpc, u64 value);
 
 /**
- * rchunk_put_fixed() - encode a fixed-length opaque, by copying it
+ * rchunk_xdr_put_fixed() - encode a fixed-length opaque, by copying it
  * @rpc: the exchange
  * @data: the bytes
  * @len: how many
  *
  * Context: Process; sleeps.
  */
-void rchunk_put_fixed(struct rchunk_rpc *rpc, const void *data, u32 len);
+void rchunk_xdr_put_fixed(struct rchunk_rpc *rpc, const void *data, u32 len);
 
 /**
- * rchunk_put_opaque() - encode a variable-length opaque or a string, by copying it
+ * rchunk_xdr_put_opaque() - encode a variable-length opaque or a string, by copying it
  * @rpc: the exchange
  * @data: the bytes
  * @len: how many
  *
  * Context: Process; sleeps.
  */
-void rchunk_put_opaque(struct rchunk_rpc *rpc, const void *data, u32 len);
+void rchunk_xdr_put_opaque(struct rchunk_rpc *rpc, const void *data, u32 len);
 
 /**
- * rchunk_put_payload() - encode a variable-length opaque that may be placed directly
+ * rchunk_xdr_put_payload() - encode a variable-length opaque that may be placed directly
  * @rpc: the exchange
  * @buf: the bytes. A client leaves them alone until rchunk_rpc_call() returns,
- *	and a handler until its rchunk_rpc_on_end() function runs.
+ *	and a handler until its rchunk_rpc_after_reply() function runs.
  *
  * Context: Process; sleeps.
  */
-void rchunk_put_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
+void rchunk_xdr_put_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
 
 /**
- * rchunk_get_u32() - decode an unsigned int
+ * rchunk_xdr_get_u32() - decode an unsigned int
  * @rpc: the exchange
  *
  * Context: Process.
  * Return: the value, or 0 after an error.
  */
-u32 rchunk_get_u32(struct rchunk_rpc *rpc);
+u32 rchunk_xdr_get_u32(struct rchunk_rpc *rpc);
 
 /**
- * rchunk_get_u64() - decode an unsigned hyper
+ * rchunk_xdr_get_u64() - decode an unsigned hyper
  * @rpc: the exchange
  *
  * Context: Process.
  * Return: the value, or 0 after an error.
  */
-u64 rchunk_get_u64(struct rchunk_rpc *rpc);
+u64 rchunk_xdr_get_u64(struct rchunk_rpc *rpc);
 
 /**
- * rchunk_get_fixed() - decode a fixed-length opaque
+ * rchunk_xdr_get_fixed() - decode a fixed-length opaque
  * @rpc: the exchange
  * @len: its length
  *
  * Context: Process.
  * Return: its bytes, valid as long as the exchange is, or NULL after an error.
  */
-const void *rchunk_get_fixed(struct rchunk_rpc *rpc, u32 len);
+const void *rchunk_xdr_get_fixed(struct rchunk_rpc *rpc, u32 len);
 
 /**
- * rchunk_get_opaque() - decode a variable-length opaque or a string
+ * rchunk_xdr_get_opaque() - decode a variable-length opaque or a string
  * @rpc: the exchange
  * @max: a longer one is an error
  * @len: set to its length, or to 0 after an error
@@ -1007,10 +1021,10 @@ const void *rchunk_get_fixed(struct rchunk_rpc *rpc, u32 len);
  * Return: its bytes, unterminated and valid as long as the exchange is, or NULL
  * after an error.
  */
-const void *rchunk_get_opaque(struct rchunk_rpc *rpc, u32 max, u32 *len);
+const void *rchunk_xdr_get_opaque(struct rchunk_rpc *rpc, u32 max, u32 *len);
 
 /**
- * rchunk_peek_payload() - the length of the payload that comes next
+ * rchunk_xdr_peek_payload() - the length of the payload that comes next
  * @rpc: the exchange, which stays where it is
  *
  * The length has been checked against the bytes that the peer really offers,
@@ -1019,10 +1033,10 @@ const void *rchunk_get_opaque(struct rchunk_rpc *rpc, u32 max, u32 *len);
  * Context: Process.
  * Return: the length, or 0 after an error.
  */
-u32 rchunk_peek_payload(struct rchunk_rpc *rpc);
+u32 rchunk_xdr_peek_payload(struct rchunk_rpc *rpc);
 
 /**
- * rchunk_get_payload() - decode a payload into the consumer's memory
+ * rchunk_xdr_get_payload() - decode a payload into the consumer's memory
  * @rpc: the exchange
  * @buf: where it goes; a longer payload is an error. A client passes what it gave
  *	to rchunk_rpc_expect_payload(). For a handler, a Read chunk is pulled here.
@@ -1030,7 +1044,7 @@ u32 rchunk_peek_payload(struct rchunk_rpc *rpc);
  * Context: Process; sleeps.
  * Return: its length, or 0 after an error.
  */
-u32 rchunk_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
+u32 rchunk_xdr_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
 
 /**
  * typedef rchunk_handler_t - serve one procedure
@@ -1038,13 +1052,14 @@ u32 rchunk_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf);
  * @context: &rchunk_service.context
  *
  * Context: Process; may sleep.
- * Return: 0 to send the results. -EBADMSG, from here or from a get, sends
- * GARBAGE_ARGS, -EACCES sends AUTH_ERROR, and any other errno SYSTEM_ERR.
+ * Return: 0 to send the results. -EBADMSG sends GARBAGE_ARGS, -EACCES AUTH_ERROR, and
+ * any other errno SYSTEM_ERR; -EINPROGRESS and positive values are reserved. An error
+ * of the exchange's comes first. If that is -EPROTO or -EMSGSIZE, the peer gets ERR_CHUNK.
  */
 typedef int (*rchunk_handler_t)(struct rchunk_rpc *rpc, void *context);
 
 /**
- * rchunk_rpc_on_end() - have a function run when a handler's reply has ended
+ * rchunk_rpc_after_reply() - have a function run when a handler's reply has ended
  * @rpc: a handler's exchange. It takes one such function; any other runs at once,
  *	and gives the exchange the error -EINVAL.
  * @fn: runs once, in process context, whether or not the reply was sent
@@ -1052,7 +1067,7 @@ typedef int (*rchunk_handler_t)(struct rchunk_rpc *rpc, void *context);
  *
  * Context: Process.
  */
-void rchunk_rpc_on_end(struct rchunk_rpc *rpc, void (*fn)(void *arg), void *arg);
+void rchunk_rpc_after_reply(struct rchunk_rpc *rpc, void (*fn)(void *arg), void *arg);
 
 /**
  * rchunk_rpc_conn() - the connection of an exchange
@@ -1097,7 +1112,7 @@ struct rchunk_program {
  * @max_handlers: most that run at once for one connection (32)
  * @accept: return an errno to refuse a peer; may sleep. Optional.
  * @closed: an accepted connection has closed, and its handlers and their
- *	rchunk_rpc_on_end() functions have returned; may sleep. Optional.
+ *	rchunk_rpc_after_reply() functions have returned; may sleep. Optional.
  */
 struct rchunk_service {
 	const struct rchunk_program *programs;
@@ -1112,7 +1127,7 @@ struct rchunk_service {
  * rchunk_serve() - listen, and dispatch calls to handlers
  * @addr: as for rchunk_listen()
  * @service: copied
- * @params: NULL for the defaults. The ops, context and request_size fields are
+ * @params: NULL for the defaults. The ops, context and request_private_size fields are
  *	the server's own and must be zero.
  *
  * Context: Process; sleeps.

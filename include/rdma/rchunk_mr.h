@@ -8,12 +8,12 @@
  * consumer posts it. A region's life is::
  *
  *	rchunk_region_map()		DMA-map some memory for a role
- *	rchunk_pool_get()		give it the MRs that the role needs
+ *	rchunk_pool_get_mrs()		give it the MRs that the role needs
  *	rchunk_region_register()	build the REG_MRs; post them
  *	rchunk_region_segments()	tell the peer; or use the region locally, with
  *					rchunk_rw_build(), _send_add() or _recv_add()
  *	rchunk_region_invalidate()	build the LOCAL_INVs; post them and wait
- *	rchunk_region_put()		or, after any error, rchunk_region_revoke()
+ *	rchunk_region_unmap()		or, after any error, rchunk_region_revoke()
  *
  * "Atomic" below means softirq context or a held spinlock, with interrupts on.
  * The caller serialises the calls on one region. The rule on versions in
@@ -24,6 +24,8 @@
 
 #include <linux/types.h>
 
+#define RCHUNK_API_VERSION	1
+
 struct bio_vec;
 struct ib_cqe;
 struct ib_device;
@@ -31,7 +33,6 @@ struct ib_pd;
 struct ib_recv_wr;
 struct ib_send_wr;
 struct ib_sge;
-struct kobject;
 struct page;
 struct scatterlist;
 
@@ -153,29 +154,32 @@ bool rchunk_buf_valid(const struct rchunk_buf *buf);
 bool rchunk_buf_mappable(const struct rchunk_buf *buf);
 
 /**
- * rchunk_buf_read() - copy all of a buffer's bytes out
+ * rchunk_buf_copy_out() - copy bytes from the start of a buffer
  * @buf: a valid description
- * @to: room for @buf->len bytes
+ * @to: room for them
+ * @len: how many; at most @buf->len are copied
  *
  * Context: Process or atomic.
  */
-void rchunk_buf_read(const struct rchunk_buf *buf, void *to);
+void rchunk_buf_copy_out(const struct rchunk_buf *buf, void *to, u32 len);
 
 /**
- * rchunk_buf_write() - copy bytes to the start of a buffer
+ * rchunk_buf_copy_in() - copy bytes to the start of a buffer
  * @buf: a valid description
  * @from: the bytes
  * @len: how many; at most @buf->len are copied
  *
  * Context: Process or atomic.
  */
-void rchunk_buf_write(const struct rchunk_buf *buf, const void *from, u32 len);
+void rchunk_buf_copy_in(const struct rchunk_buf *buf, const void *from, u32 len);
 
 /**
  * struct rchunk_segment - registered memory, as a peer addresses it
  * @key: the rkey
  * @len: bytes
  * @iova: address of the first byte
+ *
+ * This struct will not grow.
  */
 struct rchunk_segment {
 	u32 key;
@@ -204,8 +208,8 @@ struct rchunk_segment {
  * @one_page_list: in a Send or Write, no MR may follow one whose memory is
  *	scattered, or the provider sends the wrong bytes (siw)
  *
- * A consumer may lower any count, and must lower the SGE counts to those of
- * its QP before it creates a pool.
+ * Start from rchunk_limits_query(). A consumer may lower any count, and must lower
+ * the SGE counts to those of its QP before it creates a pool.
  */
 struct rchunk_limits {
 	u32 mr_pages;
@@ -244,39 +248,38 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
  *	or shrunk, so that writeback makes progress (none)
  * @reserve_len: keep the bookkeeping for two regions of this many bytes and the
  *	Reads or Writes of one, for when allocation fails (none)
- * @parent: show the pool in sysfs as "pool" under this object, in place of
- *	/sys/kernel/rchunk/pools/
  */
 struct rchunk_pool_params {
 	u32 max_mrs;
 	u32 reserve_mrs;
 	u32 reserve_len;
-	struct kobject *parent;
 };
 
 /**
  * struct rchunk_pool_stats - a pool's counters, also in sysfs
+ * @id: the pool's name under /sys/kernel/rchunk/pools/ and in traces
  * @mrs: MRs that exist
  * @mrs_in_use: MRs that regions hold
  * @mrs_peak: the most that regions have held
  * @regions: regions that are mapped
  * @registered_bytes: bytes under MRs that regions hold
- * @registered_peak: the most such bytes
+ * @registered_bytes_peak: the most such bytes
  * @registrations: REG_MRs built
  * @local_invalidations: LOCAL_INVs and Reads With Invalidate built
  * @remote_invalidations: keys that a peer invalidated
- * @waits: gets that had to wait; a waiter counts once until it leaves the queue
+ * @waits: gets that were not met at once; a waiter counts once until it leaves the queue
  * @replaced: MRs destroyed because their state was in doubt
  * @retired: idle MRs destroyed by age, by the shrinker, or to make room for larger ones
  * @allocations: MRs and bookkeeping blocks allocated
  */
 struct rchunk_pool_stats {
+	u64 id;
 	u64 mrs;
 	u64 mrs_in_use;
 	u64 mrs_peak;
 	u64 regions;
 	u64 registered_bytes;
-	u64 registered_peak;
+	u64 registered_bytes_peak;
 	u64 registrations;
 	u64 local_invalidations;
 	u64 remote_invalidations;
@@ -319,18 +322,18 @@ void rchunk_pool_query(struct rchunk_pool *pool, struct rchunk_pool_stats *stats
 
 /**
  * enum rchunk_role - what a region is for; the access flags follow from it
- * @RCHUNK_REMOTE_SOURCE: the peer Reads it
- * @RCHUNK_REMOTE_SINK: the peer Writes it
- * @RCHUNK_READ_SINK: a local Read fills it; needs MRs on iWARP only
- * @RCHUNK_LOCAL_SOURCE: a local Send or Write takes from it
- * @RCHUNK_LOCAL_SINK: a Receive fills it
+ * @RCHUNK_ROLE_REMOTE_SOURCE: the peer Reads it
+ * @RCHUNK_ROLE_REMOTE_SINK: the peer Writes it
+ * @RCHUNK_ROLE_READ_SINK: a local Read fills it; needs MRs on iWARP only
+ * @RCHUNK_ROLE_LOCAL_SOURCE: a local Send or Write takes from it
+ * @RCHUNK_ROLE_LOCAL_SINK: a Receive fills it
  */
 enum rchunk_role {
-	RCHUNK_REMOTE_SOURCE,
-	RCHUNK_REMOTE_SINK,
-	RCHUNK_READ_SINK,
-	RCHUNK_LOCAL_SOURCE,
-	RCHUNK_LOCAL_SINK,
+	RCHUNK_ROLE_REMOTE_SOURCE,
+	RCHUNK_ROLE_REMOTE_SINK,
+	RCHUNK_ROLE_READ_SINK,
+	RCHUNK_ROLE_LOCAL_SOURCE,
+	RCHUNK_ROLE_LOCAL_SINK,
 };
 
 /**
@@ -355,7 +358,7 @@ enum rchunk_map_flags {
  * @flags: &enum rchunk_map_flags
  * @gfp: used only when the pool has no idle bookkeeping of the size
  *
- * The device owns the memory until the region is put or revoked.
+ * The device owns the memory until the region is unmapped or revoked.
  *
  * Context: Process, or atomic if @gfp allows.
  * Return: the region, or ERR_PTR() of -EINVAL (a bad or empty list, or 2 GiB
@@ -414,7 +417,7 @@ void rchunk_region_sync_for_device(struct rchunk_region *region);
 
 /**
  * struct rchunk_waiter - a place in a pool's queue; zero it and set @wake
- * @wake: it is worth calling rchunk_pool_get() again. Runs in atomic context
+ * @wake: it is worth calling rchunk_pool_get_mrs() again. Runs in atomic context
  *	under the pool's lock, so it should only wake a task or queue work.
  */
 struct rchunk_waiter {
@@ -426,7 +429,7 @@ struct rchunk_waiter {
 };
 
 /**
- * rchunk_pool_get() - give regions their MRs: all of them, or none
+ * rchunk_pool_get_mrs() - give regions their MRs: all of them, or none
  * @pool: the regions' pool
  * @regions: mapped regions that have no MRs yet, each listed once
  * @nr_regions: entries in @regions
@@ -440,17 +443,17 @@ struct rchunk_waiter {
  * Return: 0, -EAGAIN, -E2BIG if the pool can never hold that many, or -EINVAL
  * if a region has its MRs already or belongs to another pool.
  */
-int __must_check rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regions,
-				 unsigned int nr_regions, struct rchunk_waiter *waiter);
+int __must_check rchunk_pool_get_mrs(struct rchunk_pool *pool, struct rchunk_region *const *regions,
+				     unsigned int nr_regions, struct rchunk_waiter *waiter);
 
 /**
- * rchunk_pool_cancel() - leave the queue, if in it; no wake follows
+ * rchunk_pool_cancel_wait() - leave the queue, if in it; no wake follows
  * @pool: the pool
  * @waiter: the waiter
  *
  * Context: Process or atomic.
  */
-void rchunk_pool_cancel(struct rchunk_pool *pool, struct rchunk_waiter *waiter);
+void rchunk_pool_cancel_wait(struct rchunk_pool *pool, struct rchunk_waiter *waiter);
 
 /**
  * struct rchunk_chain - work requests for the consumer to post; starts zeroed
@@ -479,7 +482,7 @@ struct rchunk_chain {
 void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr);
 
 /**
- * enum rchunk_iova - how a region's address is chosen
+ * enum rchunk_iova_mode - how a region's address is chosen
  * @RCHUNK_IOVA_BASE: a page-aligned base plus the first byte's offset in its
  *	page. With base 0 this is the default, and reveals no kernel or bus address.
  * @RCHUNK_IOVA_EXACT: the given address, which must have that in-page offset
@@ -488,7 +491,7 @@ void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr);
  * In the first two, each further MR starts in the page after its predecessor's
  * last byte.
  */
-enum rchunk_iova {
+enum rchunk_iova_mode {
 	RCHUNK_IOVA_BASE,
 	RCHUNK_IOVA_EXACT,
 	RCHUNK_IOVA_DMA,
@@ -504,9 +507,9 @@ enum rchunk_iova {
  * Context: Process; sleeps. A region that needs no MR returns 0 in any context.
  * Return: 0, -EINVAL (wrong in-page offset, no MRs, or registered already),
  * -EOVERFLOW (the range would reach 2^64) or -EIO. After an error the region
- * may be put.
+ * may be unmapped.
  */
-int __must_check rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode,
+int __must_check rchunk_region_register(struct rchunk_region *region, enum rchunk_iova_mode mode,
 					u64 iova, struct rchunk_chain *chain);
 
 /**
@@ -542,14 +545,14 @@ bool rchunk_region_claim_key(struct rchunk_region *region, u32 key);
 void rchunk_region_invalidate(struct rchunk_region *region, struct rchunk_chain *chain);
 
 /**
- * rchunk_region_put() - unmap a region and return its MRs to the pool
+ * rchunk_region_unmap() - unmap a region and return its MRs to the pool
  * @region: a region whose work requests, if any, have all completed successfully
  *
  * Context: Process or atomic.
  * Return: 0, and the memory is the consumer's again; or -EBUSY, with nothing
  * done, if a key has been neither claimed nor invalidated.
  */
-int rchunk_region_put(struct rchunk_region *region);
+int __must_check rchunk_region_unmap(struct rchunk_region *region);
 
 /**
  * rchunk_region_revoke() - end a region whatever state its MRs are in
@@ -569,7 +572,7 @@ int rchunk_region_revoke(struct rchunk_region *region);
 /**
  * rchunk_rw_build() - build the fewest Reads or Writes that move some regions
  * @regions: the local side, in order, registered if they need MRs: all
- *	%RCHUNK_LOCAL_SOURCE, for Writes, or all %RCHUNK_READ_SINK, for Reads
+ *	%RCHUNK_ROLE_LOCAL_SOURCE, for Writes, or all %RCHUNK_ROLE_READ_SINK, for Reads
  * @nr_regions: entries in @regions
  * @remote: the peer's side, in order. Empty segments are skipped, and room
  *	beyond the regions' length is left alone.
@@ -590,12 +593,12 @@ struct rchunk_rw *rchunk_rw_build(struct rchunk_region *const *regions, unsigned
 				  struct rchunk_chain *chain, gfp_t gfp);
 
 /**
- * rchunk_rw_put() - free work requests that have been posted or never will be
+ * rchunk_rw_free() - free work requests that have been posted or never will be
  * @rw: from rchunk_rw_build()
  *
  * Context: Process or atomic.
  */
-void rchunk_rw_put(struct rchunk_rw *rw);
+void rchunk_rw_free(struct rchunk_rw *rw);
 
 /**
  * rchunk_send_add() - append part of a region to what a Send gathers
@@ -603,7 +606,7 @@ void rchunk_rw_put(struct rchunk_rw *rw);
  *	consumer's own. It is marked signalled if &rchunk_limits.lends_pages asks.
  *	Once it has an entry, add to its send_flags but do not assign them.
  * @max_sges: room in the sg_list
- * @region: a %RCHUNK_LOCAL_SOURCE, registered if it needs MRs
+ * @region: a %RCHUNK_ROLE_LOCAL_SOURCE, registered if it needs MRs
  * @offset: bytes of the region to skip
  * @len: bytes to add
  *
@@ -623,7 +626,7 @@ int rchunk_send_add(struct ib_send_wr *wr, unsigned int max_sges,
  * @wr: the Receive. Its sg_list holds num_sge entries so far, which may be the
  *	consumer's own.
  * @max_sges: room in the sg_list
- * @region: a %RCHUNK_LOCAL_SINK, registered if it needs MRs
+ * @region: a %RCHUNK_ROLE_LOCAL_SINK, registered if it needs MRs
  * @offset: bytes of the region to skip
  * @len: bytes to add
  *

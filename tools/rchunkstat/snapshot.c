@@ -75,14 +75,14 @@ static const struct source {
 	enum list_id list;
 	const char *parent;	/* has a directory for each */
 	const char *child;	/* the object, within that directory */
-	const char *key;	/* the value that takes the directory's name */
+	const char *key;	/* the value, if any, that takes the directory's name */
 	const char *unset;	/* a value that only the list's other source has */
 	const char *last_made;
 } sources[] = {
 	{ LISTENERS,	"listeners",	"",	"id",		NULL,		"state" },
 	{ CONNECTIONS,	"connections",	"",	"id",		NULL,		"state" },
-	{ POOLS,	"pools",	"",	"id",		"connection",	"mrs" },
-	{ POOLS,	"connections",	"pool",	"connection",	"id",		"mrs" },
+	{ POOLS,	"pools",	"",	NULL,		"connection",	"mrs" },
+	{ POOLS,	"connections",	"pool",	"connection",	NULL,		"mrs" },
 	{ FAILURES,	"failures",	"",	"operation",	NULL,		"count" },
 };
 
@@ -95,7 +95,8 @@ static void read_source(struct list *list, const char *sysfs, const struct sourc
 		char *dir = format("%s/%s/%s", parent, *name, source->child);
 		struct object object = { 0 };
 
-		object_set(&object, source->key, *name);
+		if (source->key)
+			object_set(&object, source->key, *name);
 		if (source->unset)
 			object_set(&object, source->unset, "");
 		if (sysfs_read_object(&object, dir, source->last_made))

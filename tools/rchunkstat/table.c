@@ -52,7 +52,7 @@ static const struct table {
 		{ "BUSY",	"calls_in_flight" },
 		{ "QUEUED",	"calls_queued" },
 		{ "GRANT",	"grant" },
-		{ "HELD",	"requests" },
+		{ "HELD",	"requests_held" },
 		{ "ERROR",	"error", error_name },
 	} },
 	{ CONNECTIONS, {

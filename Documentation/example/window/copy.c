@@ -55,9 +55,9 @@ static int acquire(struct end *end, void *memory, u32 len, enum rchunk_role role
 		return PTR_ERR(region);
 	*result = region;
 
-	while ((err = rchunk_pool_get(end->pool, &region, 1, &waiter)) == -EAGAIN) {
+	while ((err = rchunk_pool_get_mrs(end->pool, &region, 1, &waiter)) == -EAGAIN) {
 		if (wait_for_completion_killable(&pool_changed)) {
-			rchunk_pool_cancel(end->pool, &waiter);
+			rchunk_pool_cancel_wait(end->pool, &waiter);
 			return -EINTR;
 		}
 	}
@@ -74,7 +74,7 @@ static int release(struct end *end, struct rchunk_region *region, int err)
 		return err;
 	if (!err) {
 		rchunk_region_invalidate(region, &chain);
-		err = end_post(end, &chain) ?: rchunk_region_put(region);
+		err = end_post(end, &chain) ?: rchunk_region_unmap(region);
 	}
 	if (err) {
 		ib_drain_qp(end->id->qp);
@@ -100,10 +100,10 @@ static int pass_offer(struct offer *from, struct offer *to)
 	struct ib_recv_wr recv_wr = { .sg_list = &recv_sge };
 	int err;
 
-	err = acquire(&server, to, sizeof(*to), RCHUNK_LOCAL_SINK, &sink) ?:
+	err = acquire(&server, to, sizeof(*to), RCHUNK_ROLE_LOCAL_SINK, &sink) ?:
 	      rchunk_recv_add(&recv_wr, 1, sink, 0, sizeof(*to)) ?:
 	      end_post_recv(&server, &recv_wr) ?:
-	      acquire(&client, from, sizeof(*from), RCHUNK_LOCAL_SOURCE, &source) ?:
+	      acquire(&client, from, sizeof(*from), RCHUNK_ROLE_LOCAL_SOURCE, &source) ?:
 	      rchunk_send_add(&send_wr, 1, source, 0, sizeof(*from)) ?:
 	      send(&client, &send_wr) ?: end_wait_recv(&server);
 	return release(&server, sink, release(&client, source, err));
@@ -121,7 +121,7 @@ static int serve(const struct offer *offer, void *data, size_t size)
 	if (offer->nr_segments > ARRAY_SIZE(offer->segments) || offer->offset > size ||
 	    offer->len > min_t(u64, size - offer->offset, WINDOW))
 		return -EPROTO;
-	err = acquire(&server, data + offer->offset, offer->len, RCHUNK_LOCAL_SOURCE, &source);
+	err = acquire(&server, data + offer->offset, offer->len, RCHUNK_ROLE_LOCAL_SOURCE, &source);
 	if (err)
 		return release(&server, source, err);
 
@@ -131,7 +131,7 @@ static int serve(const struct offer *offer, void *data, size_t size)
 		return release(&server, source, PTR_ERR(writes));
 	rchunk_chain_add(&chain, &done);
 	err = end_post(&server, &chain);
-	rchunk_rw_put(writes);
+	rchunk_rw_free(writes);
 	return release(&server, source, err);
 }
 
@@ -158,7 +158,7 @@ static int copy(void *to, void *from, size_t size)
 		struct rchunk_region *sink = NULL;
 		struct ib_recv_wr done = {};
 
-		err = acquire(&client, to + offset, len, RCHUNK_REMOTE_SINK, &sink) ?:
+		err = acquire(&client, to + offset, len, RCHUNK_ROLE_REMOTE_SINK, &sink) ?:
 		      make_offer(sent, sink, offset, len) ?: end_post_recv(&client, &done) ?:
 		      pass_offer(sent, received) ?: serve(received, from, size) ?:
 		      end_wait_recv(&client);
@@ -186,8 +186,8 @@ static int copy_and_verify(u64 *to, u64 *from, size_t size)
 		return -EILSEQ;
 
 	rchunk_pool_query(client.pool, &stats);
-	pr_info("%zu bytes copied and verified: registered_peak %llu, registrations %llu\n",
-		size, stats.registered_peak, stats.registrations);
+	pr_info("%zu bytes copied and verified: registered_bytes_peak %llu, registrations %llu\n",
+		size, stats.registered_bytes_peak, stats.registrations);
 	return 0;
 }
 

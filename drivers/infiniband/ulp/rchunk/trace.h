@@ -40,10 +40,11 @@ DECLARE_EVENT_CLASS(rchunk_link_class,
 		    TP_fast_assign(__entry->conn = conn;
 				   strscpy(__entry->name, name, 24);
 				   __entry->status = status;),
-		    TP_printk("conn=%u %s status=%d", __entry->conn, __entry->name, __entry->status)
+		    TP_printk("conn=%u name=%s status=%d", __entry->conn, __entry->name,
+			      __entry->status)
 );
 
-DEFINE_EVENT(rchunk_link_class, rchunk_state,
+DEFINE_EVENT(rchunk_link_class, rchunk_conn_state,
 	     TP_PROTO(u32 conn, const char *name, int status),
 	     TP_ARGS(conn, name, status));
 
@@ -51,28 +52,29 @@ DEFINE_EVENT(rchunk_link_class, rchunk_cm_event,
 	     TP_PROTO(u32 conn, const char *name, int status),
 	     TP_ARGS(conn, name, status));
 
-TRACE_EVENT(rchunk_post,
-	    TP_PROTO(u32 conn, u64 first, u32 count),
-	    TP_ARGS(conn, first, count),
+TRACE_EVENT(rchunk_sq_post,
+	    TP_PROTO(u32 conn, u64 wr, u32 count),
+	    TP_ARGS(conn, wr, count),
 	    TP_STRUCT__entry(__field(u32, conn)
 			     __field(u32, count)
-			     __field(u64, first)),
-	    TP_fast_assign(__entry->conn = conn;
-			   __entry->count = count;
-			   __entry->first = first;),
-	    TP_printk("conn=%u wr=%llu count=%u", __entry->conn, __entry->first, __entry->count)
-);
-
-TRACE_EVENT(rchunk_completion,
-	    TP_PROTO(u32 conn, u64 wr, u32 status),
-	    TP_ARGS(conn, wr, status),
-	    TP_STRUCT__entry(__field(u32, conn)
-			     __field(u32, status)
 			     __field(u64, wr)),
 	    TP_fast_assign(__entry->conn = conn;
-			   __entry->status = status;
+			   __entry->count = count;
 			   __entry->wr = wr;),
-	    TP_printk("conn=%u wr=%llu status=%u", __entry->conn, __entry->wr, __entry->status)
+	    TP_printk("conn=%u wr=%llu count=%u", __entry->conn, __entry->wr, __entry->count)
+);
+
+TRACE_EVENT(rchunk_sq_completion,
+	    TP_PROTO(u32 conn, u64 wr, u32 wc_status),
+	    TP_ARGS(conn, wr, wc_status),
+	    TP_STRUCT__entry(__field(u32, conn)
+			     __field(u32, wc_status)
+			     __field(u64, wr)),
+	    TP_fast_assign(__entry->conn = conn;
+			   __entry->wc_status = wc_status;
+			   __entry->wr = wr;),
+	    TP_printk("conn=%u wr=%llu wc_status=%u", __entry->conn, __entry->wr,
+		      __entry->wc_status)
 );
 
 DECLARE_EVENT_CLASS(rchunk_message_class,
@@ -107,7 +109,7 @@ DEFINE_EVENT(rchunk_message_class, rchunk_reply,
 	     TP_PROTO(u32 conn, __be32 xid, u32 form, u32 len, u32 credits),
 	     TP_ARGS(conn, xid, form, len, credits));
 
-TRACE_EVENT(rchunk_segment,
+TRACE_EVENT(rchunk_call_segment,
 	    TP_PROTO(u32 conn, __be32 xid, const char *kind, u32 position,
 		     const struct rchunk_segment *segment),
 	    TP_ARGS(conn, xid, kind, position, segment),
@@ -161,13 +163,13 @@ TRACE_EVENT(rchunk_request_done,
 		      __entry->op, __entry->status)
 );
 
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_SHORT);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_VERSION);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_HEADER);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_CHUNKS);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_SEGMENTS);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_TOO_LARGE);
-TRACE_DEFINE_ENUM(RCHUNK_DROPS_UNEXPECTED);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_SHORT);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_VERSION);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_HEADER);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_CHUNKS);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_SEGMENTS);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_TOO_LARGE);
+TRACE_DEFINE_ENUM(RCHUNK_COUNT_DROPS_UNEXPECTED);
 
 TRACE_EVENT(rchunk_drop,
 	    TP_PROTO(u32 conn, __be32 xid, enum rchunk_counter reason),
@@ -180,13 +182,13 @@ TRACE_EVENT(rchunk_drop,
 			   __entry->reason = reason;),
 	    TP_printk("conn=%u xid=0x%08x reason=%s", __entry->conn, __entry->xid,
 		      __print_symbolic(__entry->reason,
-				       { RCHUNK_DROPS_SHORT, "short" },
-				       { RCHUNK_DROPS_VERSION, "version" },
-				       { RCHUNK_DROPS_HEADER, "header" },
-				       { RCHUNK_DROPS_CHUNKS, "chunks" },
-				       { RCHUNK_DROPS_SEGMENTS, "segments" },
-				       { RCHUNK_DROPS_TOO_LARGE, "too_large" },
-				       { RCHUNK_DROPS_UNEXPECTED, "unexpected" }))
+				       { RCHUNK_COUNT_DROPS_SHORT, "short" },
+				       { RCHUNK_COUNT_DROPS_VERSION, "version" },
+				       { RCHUNK_COUNT_DROPS_HEADER, "header" },
+				       { RCHUNK_COUNT_DROPS_CHUNKS, "chunks" },
+				       { RCHUNK_COUNT_DROPS_SEGMENTS, "segments" },
+				       { RCHUNK_COUNT_DROPS_TOO_LARGE, "too_large" },
+				       { RCHUNK_COUNT_DROPS_UNEXPECTED, "unexpected" }))
 );
 
 #endif /* _RCHUNK_TRACE_H */

@@ -98,7 +98,7 @@ static int own_move(struct rchunk_request *request, enum bench_op op)
 		return rchunk_request_pull(request, &buf, own_reply, own_gfp(setup));
 	if (request->len != sizeof(*args) + len)
 		return -EBADMSG;
-	rchunk_buf_write(&buf, args + 1, len);
+	rchunk_buf_copy_in(&buf, args + 1, len);
 	return 0;
 }
 
@@ -133,8 +133,8 @@ static void *own_serve(const struct bench_setup *setup)
 	struct rchunk_params params = {
 		.ops = &ops,
 		.context = (void *)setup,
-		.flags = setup->atomic ? RCHUNK_ATOMIC_CALLBACKS : 0,
-		.request_size = sizeof(struct own_answer),
+		.flags = setup->atomic ? RCHUNK_CONN_ATOMIC_CALLBACKS : 0,
+		.request_private_size = sizeof(struct own_answer),
 	};
 
 	return rchunk_listen((const struct sockaddr *)&setup->addr, &params);
@@ -173,7 +173,7 @@ static int own_decode(struct own_slot *slot)
 	    results->status || (reads && results->len != slot->args.len))
 		err = -EBADMSG;
 	else if (inline_len)
-		rchunk_buf_write(&result->buf, results + 1, inline_len);
+		rchunk_buf_copy_in(&result->buf, results + 1, inline_len);
 	rchunk_call_release(&slot->call);
 	return err;
 }
@@ -220,7 +220,7 @@ static void own_slot_init(struct own_slot *slot, u32 number, const struct bench_
 static void *own_connect(const struct bench_setup *setup)
 {
 	struct rchunk_params params = {
-		.flags = setup->atomic ? RCHUNK_ATOMIC_CALLBACKS : 0,
+		.flags = setup->atomic ? RCHUNK_CONN_ATOMIC_CALLBACKS : 0,
 		.max_segments = setup->layout == BENCH_GAPS ? setup->buffers->nr_runs : 0,
 	};
 	struct own_client *client;

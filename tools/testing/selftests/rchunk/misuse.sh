@@ -20,13 +20,13 @@ add_case "a reply after a rejection" second_reply reject=1
 add_case "missing callbacks, and an unknown address family" bad_endpoints port=20166
 
 for parameter in inline_size={512,1500,65K} credits=1025 max_payload=65M max_segments=273 \
-	send_queue_size={7,8193} request_size=16385 flags=0x80000000 reverse_credits=1025 \
-	max_sends=1001 probe_ms=86400001; do
+	send_queue_size={7,8193} request_private_size=16385 flags=0x80000000 reverse_credits=1025 \
+	max_transmissions=1001 probe_ms=86400001; do
 	add_test "$parameter is refused" bad_parameter "$parameter"
 done
 add_case "a listener cannot reconnect" bad_listen reconnect=1 error=EINVAL
 add_case "each parameter at its greatest" connect inline_size=64K credits=1024 \
-	max_payload=64M max_segments=272 send_queue_size=8192 request_size=16K
+	max_payload=64M max_segments=272 send_queue_size=8192 request_private_size=16K
 add_case "each parameter at its least" connect inline_size=1K credits=1 max_segments=1 \
 	send_queue_size=8 max_conns=1
 

@@ -19,8 +19,8 @@ test_states()
 		"local=$(<"$server/peer")" send_threshold=4096 recv_threshold=4096 \
 		remote_invalidate=1 credits=4 calls_in_flight=4 calls_queued=2 calls=5 \
 		'receive_bytes=>=16384' pool/mrs_in_use=8 'pool/regions=>=8' \
-		pool/registered_bytes=200000
-	expect_files "$server" state=connected "local=${fact[address]}" grant=4 requests=4 \
+		pool/registered_bytes=200000 "pool/id=${fact[pool]}" 'pool/id=>0'
+	expect_files "$server" state=connected "local=${fact[address]}" grant=4 requests_held=4 \
 		requests_received=5 replies=1
 	resume || return
 
@@ -30,9 +30,9 @@ test_states()
 		'send_completions=>0' 'recv_wrs=>=7' 'recv_posts=>0' bounces=0 \
 		drops_{short,version,header,unexpected}=0 'pool/mrs=>=8' pool/mrs_in_use=0 \
 		'pool/mrs_peak=>=8' pool/regions=0 pool/registered_bytes=0 \
-		'pool/registered_peak=>=200000' pool/registrations=14 \
+		'pool/registered_bytes_peak=>=200000' pool/registrations=14 \
 		pool/{local,remote}_invalidations=7 pool/replaced=0 'pool/allocations=>=8'
-	expect_files "$server" requests=0 requests_received=7 replies=7 replies_long=0 \
+	expect_files "$server" requests_held=0 requests_received=7 replies=7 replies_long=0 \
 		errors_sent=0 fetch_waits=0 calls=0 bytes_received=$((7 * 20100)) \
 		bytes_sent=$((7 * 30036))
 	expect_files "$client" bytes_sent=$((7 * 20100)) bytes_received=$((7 * 30036))
@@ -54,18 +54,15 @@ counted()
 
 test_listener()
 {
-	local directory found=''
+	local found
 
 	consumer observe service=fetch args=20000 calls=3 || return
-	for directory in "$SYSFS"/listeners/*; do
-		[[ $(<"$directory/address") != "${fact[address]}" ]] || found=$directory
-	done
-	[[ $found ]] || fail "no listener has the address ${fact[address]}" || return
+	found=$SYSFS/listeners/${fact[listener]}
 
 	# A message is its payload and 100 bytes.
 	expect_files "$found" state=listening connections=1 accepted=1 refused=0 over_limit=0 \
-		last_error=0 fetch_bytes=60300
-	resume && expect_files "$found" fetch_bytes=0 && resume
+		"address=${fact[address]}" last_error=0 fetch_bytes_used=60300
+	resume && expect_files "$found" fetch_bytes_used=0 && resume
 }
 
 # find_events NAME [FIELD=VALUE...]: set "found" to the indexes of those in the trace.
@@ -101,11 +98,11 @@ test_trace()
 
 	traced consumer transfer "$1=20001" "form=$2" offset=5 calls=1 "${@:3}" || return
 	xid=${fact[xid]} iova=${fact[xid]}00000005
-	find_events rchunk_segment "xid=$xid" "kind=$2" len=20001
+	find_events rchunk_call_segment "xid=$xid" "kind=$2" len=20001
 	[[ ${found[0]-} && ${trace[found[0]]} =~ key=(0x[0-9a-f]+) ]] && key=${BASH_REMATCH[1]} &&
-		expect_event rchunk_register "key=$key" "iova=$iova" len=20001 &&
-		expect_event rchunk_segment "key=$key" "iova=$iova" &&
-		expect_event rchunk_invalidate "key=$key" &&
+		expect_event rchunk_key_register "key=$key" "iova=$iova" len=20001 &&
+		expect_event rchunk_call_segment "key=$key" "iova=$iova" &&
+		expect_event rchunk_key_invalidate "key=$key" &&
 		expect_event rchunk_call_done "xid=$xid" status=0 &&
 		place=-1 && expect_event rchunk_call "xid=$xid" && return
 	printf '# %s\n' "${trace[@]}"

@@ -41,9 +41,10 @@ add_case "the wait doubles up to its limit" back_off client.reconnect=1 reconnec
 add_case "a call that keeps breaking the connection fails alone" poisoned "${ON[@]}" credits=4
 add_case "also when a probe opens each window" poisoned "${ON[@]}" client.credits=4 \
 	client.probe_ms=3600000
-add_case "max_sends is its limit" poisoned "${ON[@]}" credits=4 max_sends=2 results=9001
+add_case "max_transmissions is its limit" poisoned "${ON[@]}" \
+	credits=4 max_transmissions=2 results=9001
 add_case "a fence for one call does not fail another" fenced_neighbour "${ON[@]}" results=9001
 add_case "$(scaled 100) disconnects under 128 calls" storm "${ON[@]}" "rounds=$(scaled 100)" \
-	max_sends=1000
+	max_transmissions=1000
 
 run_tests

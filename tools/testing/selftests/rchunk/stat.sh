@@ -110,7 +110,7 @@ test_reports()
 		"- $client [0-9]+ 8 8 200000 10 1 1 [0-9]+ 0"
 	resume && expect_problems 0 || return
 	expect_json loaded=true in_use=true interval=null ports.0.port=1 \
-		"connections.0.id=$client" pools.0.id=null "pools.0.connection=$client" \
+		"connections.0.id=$client" "pools.0.connection=$client" \
 		connections.0.rates.calls= 'failures.0.operation="connect"' failures.0.age=null
 	expect_directory connections.0 "connections/$client"
 	expect_directory pools.0 "connections/$client/pool"

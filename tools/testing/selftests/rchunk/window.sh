@@ -7,7 +7,7 @@
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-readonly REPORT='([0-9]+) bytes copied and verified: registered_peak ([0-9]+)'
+readonly REPORT='([0-9]+) bytes copied and verified: registered_bytes_peak ([0-9]+)'
 
 # copies MIB PEAK_MIB
 copies()
@@ -17,7 +17,7 @@ copies()
 	[[ $(dmesg | grep rchunk_window: | tail -n 1) =~ $REPORT ]] || fail "no report" || return
 	set -- "$1" "$2" "${BASH_REMATCH[@]:1}"
 	expect "the length" "$3" $(($1 << 20))
-	expect registered_peak "$4" $(($2 << 20))
+	expect registered_bytes_peak "$4" $(($2 << 20))
 }
 
 # Sanitizers make the whole copy take minutes, and a 32-bit kernel cannot map it.

@@ -41,7 +41,7 @@ static const struct {
 	[RCHUNK_LINK_CLOSED]	  = { "closed" },
 };
 
-const char *rchunk_link_state_name(enum rchunk_link_state state)
+static const char *rchunk_link_state_name(enum rchunk_link_state state)
 {
 	return rchunk_link_states[state].name;
 }
@@ -76,7 +76,7 @@ static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to
 	spin_lock_irqsave(&link->state_lock, flags);
 	allowed = rchunk_link_may_move(link->state, to);
 	if (allowed) {
-		trace_rchunk_state(link->config.id, rchunk_link_states[to].name, error);
+		trace_rchunk_conn_state(link->config.id, rchunk_link_states[to].name, error);
 		WRITE_ONCE(link->state, to);
 		if (error) {
 			WRITE_ONCE(link->error, error);

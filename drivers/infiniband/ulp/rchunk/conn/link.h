@@ -122,7 +122,6 @@ void rchunk_link_fail(struct rchunk_link *link, int error);
 void rchunk_link_fail_wc(struct rchunk_link *link, const char *queue, enum ib_wc_status status);
 void rchunk_link_ping(struct rchunk_link *link, struct rchunk_ping *ping);
 void rchunk_link_put(struct rchunk_link *link);
-const char *rchunk_link_state_name(enum rchunk_link_state state);
 
 static inline void rchunk_link_get(struct rchunk_link *link)
 {

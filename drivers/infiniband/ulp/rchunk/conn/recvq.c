@@ -45,8 +45,8 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 	recvq->nr_free -= count;
 	recvq->nr_posted += count;
 
-	rchunk_count(link->config.counters, RCHUNK_RECV_WRS, count);
-	rchunk_count(link->config.counters, RCHUNK_RECV_POSTS, 1);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_RECV_WRS, count);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_RECV_POSTS, 1);
 	rchunk_audit_post_recv(link, first);
 	recvq->stopped = rchunk_fault_cut_receives(&first);
 	if (!first)
@@ -124,7 +124,7 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		if (wc->status != IB_WC_SUCCESS) {
 			rchunk_link_fail_wc(link, "receive", wc->status);
 		} else {
-			rchunk_count(link->config.counters, RCHUNK_OVERRUNS, 1);
+			rchunk_count(link->config.counters, RCHUNK_COUNT_OVERRUNS, 1);
 			rchunk_link_warn(link, "the peer overran its credits on a shared queue");
 			rchunk_link_fail(link, -EPROTO);
 		}
@@ -161,7 +161,7 @@ static int rchunk_recv_alloc(struct rchunk_link *link, gfp_t gfp)
 	}
 	recv->cqe.done = rchunk_recv_done;
 	recv->wr = (struct ib_recv_wr){ .wr_cqe = &recv->cqe, .sg_list = &recv->sge, .num_sge = 1 };
-	rchunk_count(link->config.counters, RCHUNK_ALLOCATIONS, 1);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_ALLOCATIONS, 1);
 
 	spin_lock_bh(&recvq->lock);
 	list_add(&recv->all_entry, &recvq->all);

@@ -58,7 +58,7 @@ static int rchunk_send_alloc(struct rchunk_link *link, gfp_t gfp)
 	rchunk_dma_sync_single_for_cpu(link->pd->device, send->sge.addr, sendq->buffer_size,
 				       DMA_TO_DEVICE);
 	send->retired.done = rchunk_send_retired;
-	rchunk_count(link->config.counters, RCHUNK_ALLOCATIONS, 1);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_ALLOCATIONS, 1);
 
 	spin_lock_bh(&sendq->lock);
 	list_add(&send->all_entry, &sendq->all);

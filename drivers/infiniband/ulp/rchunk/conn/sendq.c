@@ -67,9 +67,9 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	if (!sendq->pending)
 		sendq->pending_end = &sendq->pending;
 
-	trace_rchunk_post(link->config.id, sendq->posted - count, count);
-	rchunk_count(link->config.counters, RCHUNK_SEND_WRS, count);
-	rchunk_count(link->config.counters, RCHUNK_SEND_POSTS, 1);
+	trace_rchunk_sq_post(link->config.id, sendq->posted - count, count);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_WRS, count);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_POSTS, 1);
 
 	rchunk_audit_post_send(link, first);
 	err = rchunk_post_send(link->qp, first);
@@ -103,7 +103,7 @@ void rchunk_sendq_append(struct rchunk_link *link, struct rchunk_chain *chain, b
 	}
 	rchunk_sendq_pump(link);
 	if (sendq->pending)
-		rchunk_count(link->config.counters, RCHUNK_SEND_QUEUE_FULL, 1);
+		rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_QUEUE_FULL, 1);
 }
 
 /*
@@ -117,7 +117,7 @@ static void rchunk_sendq_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rchunk_sendq *sendq = &link->sendq;
 	u64 number;
 
-	trace_rchunk_completion(link->config.id, slot->number, wc->status);
+	trace_rchunk_sq_completion(link->config.id, slot->number, wc->status);
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		/* Nothing may retire past work that failed. */
 		slot->awaited = true;
@@ -125,7 +125,7 @@ static void rchunk_sendq_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	rchunk_audit_send_done(link, wc);
-	rchunk_count(link->config.counters, RCHUNK_SEND_COMPLETIONS, 1);
+	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_COMPLETIONS, 1);
 	slot->awaited = false;
 	sendq->completed = max(sendq->completed, slot->number + 1);
 

@@ -79,11 +79,11 @@ static void rchunk_watchdog_work(struct work_struct *work)
 	if (rchunk_link_failed(link))
 		return;
 	if (accepting && time_after(jiffies, link->born + link->config.connect_timeout)) {
-		rchunk_count(link->config.counters, RCHUNK_STALLS, 1);
+		rchunk_count(link->config.counters, RCHUNK_COUNT_STALLS, 1);
 		rchunk_link_warn(link, "the peer did not finish connecting");
 		rchunk_link_fail(link, -ETIMEDOUT);
 	} else if (stalled) {
-		rchunk_count(link->config.counters, RCHUNK_STALLS, 1);
+		rchunk_count(link->config.counters, RCHUNK_COUNT_STALLS, 1);
 		rchunk_link_warn(link, "the peer has taken nothing for %u ms",
 				 jiffies_to_msecs(link->config.stall_timeout));
 		rchunk_link_fail(link, -ETIMEDOUT);

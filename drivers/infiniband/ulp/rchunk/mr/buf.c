@@ -119,8 +119,9 @@ bool rchunk_buf_mappable(const struct rchunk_buf *buf)
 EXPORT_SYMBOL_GPL(rchunk_buf_mappable);
 
 /* One page at a time, since that is all that highmem can map. */
-static void rchunk_buf_copy(struct rchunk_buf rest, void *flat, bool to_buf)
+static void rchunk_buf_copy(struct rchunk_buf rest, void *flat, u32 total, bool to_buf)
 {
+	rest.len = total;
 	while (rest.len) {
 		struct rchunk_run run = rchunk_buf_next(&rest);
 
@@ -138,26 +139,25 @@ static void rchunk_buf_copy(struct rchunk_buf rest, void *flat, bool to_buf)
 	}
 }
 
-void rchunk_buf_read(const struct rchunk_buf *buf, void *to)
+void rchunk_buf_copy_out(const struct rchunk_buf *buf, void *to, u32 len)
 {
+	len = min(len, buf->len);
 	if (buf->kind != RCHUNK_BUF_VIRT)
-		rchunk_buf_copy(*buf, to, false);
-	else if (buf->len)
-		memcpy(to, buf->addr + buf->offset, buf->len);
+		rchunk_buf_copy(*buf, to, len, false);
+	else if (len)
+		memcpy(to, buf->addr + buf->offset, len);
 }
-EXPORT_SYMBOL_GPL(rchunk_buf_read);
+EXPORT_SYMBOL_GPL(rchunk_buf_copy_out);
 
-void rchunk_buf_write(const struct rchunk_buf *buf, const void *from, u32 len)
+void rchunk_buf_copy_in(const struct rchunk_buf *buf, const void *from, u32 len)
 {
-	struct rchunk_buf head = *buf;
-
-	head.len = min(len, buf->len);
-	if (head.kind != RCHUNK_BUF_VIRT)
-		rchunk_buf_copy(head, (void *)from, true);
-	else if (head.len)
-		memcpy(head.addr + head.offset, from, head.len);
+	len = min(len, buf->len);
+	if (buf->kind != RCHUNK_BUF_VIRT)
+		rchunk_buf_copy(*buf, (void *)from, len, true);
+	else if (len)
+		memcpy(buf->addr + buf->offset, from, len);
 }
-EXPORT_SYMBOL_GPL(rchunk_buf_write);
+EXPORT_SYMBOL_GPL(rchunk_buf_copy_in);
 
 static unsigned int rchunk_pages_spanned(unsigned long start, u32 len)
 {

@@ -52,7 +52,7 @@ int rchunk_send_add(struct ib_send_wr *wr, unsigned int max_sges,
 	bool scattered = wr->num_sge && (wr->send_flags & RCHUNK_SEND_SCATTERED);
 	int err;
 
-	if (region->role != RCHUNK_LOCAL_SOURCE || total > RCHUNK_REGION_MAX_LEN)
+	if (region->role != RCHUNK_ROLE_LOCAL_SOURCE || total > RCHUNK_REGION_MAX_LEN)
 		return -EINVAL;
 	err = rchunk_sges_add(wr->sg_list, &wr->num_sge, min(max_sges, limits->send_sges), region,
 			      offset, len, &scattered);
@@ -73,7 +73,7 @@ int rchunk_recv_add(struct ib_recv_wr *wr, unsigned int max_sges,
 {
 	u64 total = rchunk_sges_len(wr->sg_list, wr->num_sge) + len;
 
-	if (region->role != RCHUNK_LOCAL_SINK || total > RCHUNK_REGION_MAX_LEN)
+	if (region->role != RCHUNK_ROLE_LOCAL_SINK || total > RCHUNK_REGION_MAX_LEN)
 		return -EINVAL;
 	return rchunk_sges_add(wr->sg_list, &wr->num_sge,
 			       min(max_sges, region->pool->limits.recv_sges), region, offset, len,

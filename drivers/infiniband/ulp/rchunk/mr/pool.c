@@ -11,6 +11,7 @@
 #include "mr/pool.h"
 #include "mr/region.h"
 #include "mr/trace.h"
+#include "mr/transport.h"
 #include "sysfs.h"
 
 #define RCHUNK_DEFAULT_MAX_MRS	1024
@@ -91,13 +92,13 @@ static void rchunk_waiter_leave(struct rchunk_pool *pool, struct rchunk_waiter *
 	rchunk_pool_advance(pool);
 }
 
-void rchunk_pool_cancel(struct rchunk_pool *pool, struct rchunk_waiter *waiter)
+void rchunk_pool_cancel_wait(struct rchunk_pool *pool, struct rchunk_waiter *waiter)
 {
 	spin_lock_bh(&pool->lock);
 	rchunk_waiter_leave(pool, waiter);
 	spin_unlock_bh(&pool->lock);
 }
-EXPORT_SYMBOL_GPL(rchunk_pool_cancel);
+EXPORT_SYMBOL_GPL(rchunk_pool_cancel_wait);
 
 static void rchunk_pool_wait(struct rchunk_pool *pool, struct rchunk_waiter *waiter,
 			     const u32 *wanted)
@@ -146,7 +147,7 @@ static void rchunk_pool_lend(struct rchunk_pool *pool, struct rchunk_region *reg
 	stats->mrs_in_use += region->nr_mrs;
 	stats->mrs_peak = max(stats->mrs_peak, stats->mrs_in_use);
 	stats->registered_bytes += region->len;
-	stats->registered_peak = max(stats->registered_peak, stats->registered_bytes);
+	stats->registered_bytes_peak = max(stats->registered_bytes_peak, stats->registered_bytes);
 }
 
 /* Fills in @wanted. Returns the number of MRs, or an error. */
@@ -169,8 +170,8 @@ static int rchunk_pool_count(const struct rchunk_pool *pool, struct rchunk_regio
 	return total;
 }
 
-int rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regions,
-		    unsigned int nr_regions, struct rchunk_waiter *waiter)
+int rchunk_pool_get_mrs(struct rchunk_pool *pool, struct rchunk_region *const *regions,
+			unsigned int nr_regions, struct rchunk_waiter *waiter)
 {
 	u32 wanted[RCHUNK_MR_CLASSES] = {};
 	struct rchunk_waiter *first;
@@ -181,7 +182,7 @@ int rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regio
 	if (total <= 0) {
 		/* Only a waiter's owner changes @queued. */
 		if (waiter && waiter->queued)
-			rchunk_pool_cancel(pool, waiter);
+			rchunk_pool_cancel_wait(pool, waiter);
 		return total;
 	}
 
@@ -199,10 +200,10 @@ int rchunk_pool_get(struct rchunk_pool *pool, struct rchunk_region *const *regio
 	spin_unlock_bh(&pool->lock);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(rchunk_pool_get);
+EXPORT_SYMBOL_GPL(rchunk_pool_get_mrs);
 
 /* Takes back a region's MRs, none of which the device holds valid. */
-void rchunk_pool_put(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes)
+void rchunk_pool_put_mrs(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes)
 {
 	struct rchunk_mr *mr, *next;
 
@@ -285,8 +286,10 @@ static int rchunk_pool_reserve(struct rchunk_pool *pool, u32 len)
 	return err;
 }
 
-struct rchunk_pool *rchunk_pool_create(struct ib_pd *pd, const struct rchunk_limits *limits,
-				       const struct rchunk_pool_params *params)
+/* The pool is "pool" under @parent in sysfs or, if that is NULL, among the pools. */
+struct rchunk_pool *rchunk_pool_create_under(struct kobject *parent, struct ib_pd *pd,
+					     const struct rchunk_limits *limits,
+					     const struct rchunk_pool_params *params)
 {
 	static const struct rchunk_pool_params defaults;
 	struct rchunk_pool *pool;
@@ -303,12 +306,18 @@ struct rchunk_pool *rchunk_pool_create(struct ib_pd *pd, const struct rchunk_lim
 	rchunk_pool_init(pool, pd, limits, params);
 
 	err = rchunk_pool_reserve(pool, params->reserve_len) ?:
-	      rchunk_pool_sysfs_add(pool, params->parent);
+	      rchunk_pool_sysfs_add(pool, parent);
 	if (err) {
 		rchunk_pool_destroy(pool);
 		return ERR_PTR(err);
 	}
 	return pool;
+}
+
+struct rchunk_pool *rchunk_pool_create(struct ib_pd *pd, const struct rchunk_limits *limits,
+				       const struct rchunk_pool_params *params)
+{
+	return rchunk_pool_create_under(NULL, pd, limits, params);
 }
 EXPORT_SYMBOL_GPL(rchunk_pool_create);
 

@@ -26,7 +26,7 @@ struct rchunk_frame {
 
 static enum dma_data_direction rchunk_region_dir(const struct rchunk_region *region)
 {
-	if (region->role == RCHUNK_REMOTE_SOURCE || region->role == RCHUNK_LOCAL_SOURCE)
+	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE || region->role == RCHUNK_ROLE_LOCAL_SOURCE)
 		return DMA_TO_DEVICE;
 	return DMA_FROM_DEVICE;
 }
@@ -34,7 +34,7 @@ static enum dma_data_direction rchunk_region_dir(const struct rchunk_region *reg
 static bool rchunk_needs_mrs(const struct rchunk_pool *pool, enum rchunk_role role, u32 flags)
 {
 	return rchunk_role_is_remote(role) || (flags & RCHUNK_MAP_LOCAL_MR) ||
-	       (role == RCHUNK_READ_SINK && pool->limits.iwarp);
+	       (role == RCHUNK_ROLE_READ_SINK && pool->limits.iwarp);
 }
 
 static int rchunk_frame_measure(struct rchunk_frame *frame, const struct rchunk_buf *bufs,
@@ -165,7 +165,7 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 	int err, mapped;
 
 	might_sleep_if(gfpflags_allow_blocking(gfp));
-	if ((unsigned int)role > RCHUNK_LOCAL_SINK || (flags & ~RCHUNK_MAP_FLAGS))
+	if ((unsigned int)role > RCHUNK_ROLE_LOCAL_SINK || (flags & ~RCHUNK_MAP_FLAGS))
 		return ERR_PTR(-EINVAL);
 	err = rchunk_frame_measure(&frame, bufs, nr_bufs) ?: rchunk_frame_place(&frame, pool);
 	if (err)
@@ -230,7 +230,7 @@ void rchunk_region_sync_for_device(struct rchunk_region *region)
 }
 EXPORT_SYMBOL_GPL(rchunk_region_sync_for_device);
 
-static void rchunk_region_unmap(struct rchunk_region *region)
+static void rchunk_region_free(struct rchunk_region *region)
 {
 	struct rchunk_pool *pool = region->pool;
 
@@ -241,17 +241,17 @@ static void rchunk_region_unmap(struct rchunk_region *region)
 	atomic_dec(&pool->regions);
 }
 
-int rchunk_region_put(struct rchunk_region *region)
+int rchunk_region_unmap(struct rchunk_region *region)
 {
 	if (region->nr_live)
 		return -EBUSY;
 
 	if (!list_empty(&region->mrs))
-		rchunk_pool_put(region->pool, &region->mrs, region->len);
-	rchunk_region_unmap(region);
+		rchunk_pool_put_mrs(region->pool, &region->mrs, region->len);
+	rchunk_region_free(region);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(rchunk_region_put);
+EXPORT_SYMBOL_GPL(rchunk_region_unmap);
 
 /* A key that is no longer live proves nothing here: its LOCAL_INV may have been flushed. */
 int rchunk_region_revoke(struct rchunk_region *region)
@@ -261,12 +261,12 @@ int rchunk_region_revoke(struct rchunk_region *region)
 
 	might_sleep();
 	if (!region->registered)
-		return rchunk_region_put(region);
+		return rchunk_region_unmap(region);
 
 	list_for_each_entry(mr, &region->mrs, entry)
-		trace_rchunk_invalidate(region->pool->id, mr->ib->rkey, RCHUNK_KEY_REVOKED);
+		trace_rchunk_key_invalidate(region->pool->id, mr->ib->rkey, RCHUNK_KEY_REVOKED);
 	err = rchunk_pool_replace(region->pool, &region->mrs, region->len);
-	rchunk_region_unmap(region);
+	rchunk_region_free(region);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rchunk_region_revoke);

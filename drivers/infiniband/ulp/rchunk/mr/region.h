@@ -49,7 +49,7 @@ struct rchunk_region {
 
 static inline bool rchunk_role_is_remote(enum rchunk_role role)
 {
-	return role == RCHUNK_REMOTE_SOURCE || role == RCHUNK_REMOTE_SINK;
+	return role == RCHUNK_ROLE_REMOTE_SOURCE || role == RCHUNK_ROLE_REMOTE_SINK;
 }
 
 /* Whether a local work request may use the region's SGEs. */

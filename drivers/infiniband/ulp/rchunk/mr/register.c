@@ -28,18 +28,18 @@ EXPORT_SYMBOL_GPL(rchunk_chain_add);
 static int rchunk_region_access(const struct rchunk_region *region)
 {
 	switch (region->role) {
-	case RCHUNK_REMOTE_SOURCE:
+	case RCHUNK_ROLE_REMOTE_SOURCE:
 		return IB_ACCESS_REMOTE_READ;
-	case RCHUNK_REMOTE_SINK:
+	case RCHUNK_ROLE_REMOTE_SINK:
 		return IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-	case RCHUNK_READ_SINK:
+	case RCHUNK_ROLE_READ_SINK:
 		/* On iWARP a Read Response is placed as if it were a Write. */
 		if (region->pool->limits.iwarp)
 			return IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
 		return IB_ACCESS_LOCAL_WRITE;
-	case RCHUNK_LOCAL_SINK:
+	case RCHUNK_ROLE_LOCAL_SINK:
 		return IB_ACCESS_LOCAL_WRITE;
-	case RCHUNK_LOCAL_SOURCE:
+	case RCHUNK_ROLE_LOCAL_SOURCE:
 		break;
 	}
 	return 0;
@@ -110,14 +110,15 @@ static void rchunk_region_add_wrs(struct rchunk_region *region, bool dma,
 
 	list_for_each_entry(mr, &region->mrs, entry) {
 		rchunk_mr_register(region, mr, index++, chain);
-		trace_rchunk_register(region->pool->id, region->role, &mr->reg_wr, dma);
+		trace_rchunk_key_register(region->pool->id, region->role, &mr->reg_wr, dma);
 	}
 	region->registered = true;
 	region->nr_live = region->nr_mrs;
 	atomic64_add(region->nr_mrs, &region->pool->registrations);
 }
 
-static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_iova mode, u64 iova)
+static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_iova_mode mode,
+			      u64 iova)
 {
 	u32 offset = rchunk_page_offset(iova);
 
@@ -132,7 +133,7 @@ static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_io
 	return false;
 }
 
-int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova mode, u64 iova,
+int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova_mode mode, u64 iova,
 			   struct rchunk_chain *chain)
 {
 	bool dma = mode == RCHUNK_IOVA_DMA;
@@ -174,10 +175,10 @@ static bool rchunk_region_mrs_save_writes(const struct rchunk_region *region)
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain)
 {
 	if (!rchunk_region_mrs_save_writes(region) ||
-	    rchunk_pool_get(region->pool, &region, 1, NULL)) {
+	    rchunk_pool_get_mrs(region->pool, &region, 1, NULL)) {
 		rchunk_split_into_sges(region);
 	} else if (rchunk_region_load(region, false, 0)) {
-		rchunk_pool_put(region->pool, &region->mrs, region->len);
+		rchunk_pool_put_mrs(region->pool, &region->mrs, region->len);
 		rchunk_split_into_sges(region);
 	} else {
 		rchunk_region_add_wrs(region, false, chain);
@@ -198,8 +199,8 @@ void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, b
 	mr->live = false;
 	region->nr_live--;
 	atomic64_inc(by_peer ? &pool->remote_invalidations : &pool->local_invalidations);
-	trace_rchunk_invalidate(pool->id, mr->ib->rkey,
-				by_peer ? RCHUNK_KEY_REMOTE : RCHUNK_KEY_LOCAL);
+	trace_rchunk_key_invalidate(pool->id, mr->ib->rkey,
+				    by_peer ? RCHUNK_KEY_REMOTE : RCHUNK_KEY_LOCAL);
 }
 
 bool rchunk_region_claim_key(struct rchunk_region *region, u32 key)

@@ -46,9 +46,9 @@ static int rchunk_rw_check_local(struct rchunk_rw_builder *builder, unsigned int
 	const struct rchunk_limits *limits = &first->pool->limits;
 	unsigned int i;
 
-	if (first->role != RCHUNK_READ_SINK && first->role != RCHUNK_LOCAL_SOURCE)
+	if (first->role != RCHUNK_ROLE_READ_SINK && first->role != RCHUNK_ROLE_LOCAL_SOURCE)
 		return -EINVAL;
-	builder->read = first->role == RCHUNK_READ_SINK;
+	builder->read = first->role == RCHUNK_ROLE_READ_SINK;
 	builder->max_sges = builder->read ? limits->read_sges : limits->send_sges;
 	builder->sure_sges = builder->max_sges;
 
@@ -268,8 +268,8 @@ struct rchunk_rw *rchunk_rw_build(struct rchunk_region *const *regions, unsigned
 }
 EXPORT_SYMBOL_GPL(rchunk_rw_build);
 
-void rchunk_rw_put(struct rchunk_rw *rw)
+void rchunk_rw_free(struct rchunk_rw *rw)
 {
 	rchunk_block_put(rw->block);
 }
-EXPORT_SYMBOL_GPL(rchunk_rw_put);
+EXPORT_SYMBOL_GPL(rchunk_rw_free);

@@ -12,6 +12,7 @@ void rchunk_pool_query(struct rchunk_pool *pool, struct rchunk_pool_stats *stats
 	*stats = pool->stats;
 	spin_unlock_bh(&pool->lock);
 
+	stats->id = pool->id;
 	stats->regions = atomic_read(&pool->regions);
 	stats->registrations = atomic64_read(&pool->registrations);
 	stats->local_invalidations = atomic64_read(&pool->local_invalidations);
@@ -34,11 +35,12 @@ static ssize_t rchunk_stat_show(void *pool, unsigned long offset, char *page)
 
 static const struct rchunk_attr rchunk_pool_attrs[] = {
 	RCHUNK_STAT(mrs),
+	RCHUNK_STAT(id),
 	RCHUNK_STAT(mrs_in_use),
 	RCHUNK_STAT(mrs_peak),
 	RCHUNK_STAT(regions),
 	RCHUNK_STAT(registered_bytes),
-	RCHUNK_STAT(registered_peak),
+	RCHUNK_STAT(registered_bytes_peak),
 	RCHUNK_STAT(registrations),
 	RCHUNK_STAT(local_invalidations),
 	RCHUNK_STAT(remote_invalidations),

@@ -14,17 +14,17 @@
 #define RCHUNK_KEY_REMOTE	1
 #define RCHUNK_KEY_REVOKED	2
 
-TRACE_DEFINE_ENUM(RCHUNK_REMOTE_SOURCE);
-TRACE_DEFINE_ENUM(RCHUNK_REMOTE_SINK);
-TRACE_DEFINE_ENUM(RCHUNK_READ_SINK);
-TRACE_DEFINE_ENUM(RCHUNK_LOCAL_SOURCE);
-TRACE_DEFINE_ENUM(RCHUNK_LOCAL_SINK);
+TRACE_DEFINE_ENUM(RCHUNK_ROLE_REMOTE_SOURCE);
+TRACE_DEFINE_ENUM(RCHUNK_ROLE_REMOTE_SINK);
+TRACE_DEFINE_ENUM(RCHUNK_ROLE_READ_SINK);
+TRACE_DEFINE_ENUM(RCHUNK_ROLE_LOCAL_SOURCE);
+TRACE_DEFINE_ENUM(RCHUNK_ROLE_LOCAL_SINK);
 TRACE_DEFINE_ENUM(IB_ACCESS_LOCAL_WRITE);
 TRACE_DEFINE_ENUM(IB_ACCESS_REMOTE_WRITE);
 TRACE_DEFINE_ENUM(IB_ACCESS_REMOTE_READ);
 
 /* Of a DMA address, which on rxe and siw is a kernel address, only the in-page offset shows. */
-TRACE_EVENT(rchunk_register,
+TRACE_EVENT(rchunk_key_register,
 	    TP_PROTO(u32 pool, enum rchunk_role role, const struct ib_reg_wr *wr, bool dma),
 	    TP_ARGS(pool, role, wr, dma),
 	    TP_STRUCT__entry(__field(u64, iova)
@@ -41,11 +41,11 @@ TRACE_EVENT(rchunk_register,
 			   __entry->len = wr->mr->length;),
 	    TP_printk("pool=%u role=%s access=%s key=0x%08x iova=0x%016llx len=%u", __entry->pool,
 		      __print_symbolic(__entry->role,
-				       { RCHUNK_REMOTE_SOURCE, "remote_source" },
-				       { RCHUNK_REMOTE_SINK, "remote_sink" },
-				       { RCHUNK_READ_SINK, "read_sink" },
-				       { RCHUNK_LOCAL_SOURCE, "local_source" },
-				       { RCHUNK_LOCAL_SINK, "local_sink" }),
+				       { RCHUNK_ROLE_REMOTE_SOURCE, "remote_source" },
+				       { RCHUNK_ROLE_REMOTE_SINK, "remote_sink" },
+				       { RCHUNK_ROLE_READ_SINK, "read_sink" },
+				       { RCHUNK_ROLE_LOCAL_SOURCE, "local_source" },
+				       { RCHUNK_ROLE_LOCAL_SINK, "local_sink" }),
 		      !__entry->access ? "none" :
 		      __print_flags(__entry->access, "|",
 				    { IB_ACCESS_LOCAL_WRITE, "local_write" },
@@ -54,7 +54,7 @@ TRACE_EVENT(rchunk_register,
 		      __entry->key, __entry->iova, __entry->len)
 );
 
-TRACE_EVENT(rchunk_invalidate,
+TRACE_EVENT(rchunk_key_invalidate,
 	    TP_PROTO(u32 pool, u32 key, u32 how),
 	    TP_ARGS(pool, key, how),
 	    TP_STRUCT__entry(__field(u32, pool)

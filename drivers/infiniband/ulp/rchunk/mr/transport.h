@@ -5,6 +5,13 @@
 
 #include <rdma/rchunk_mr.h>
 
+struct kobject;
+
+/* pool.c */
+struct rchunk_pool *rchunk_pool_create_under(struct kobject *parent, struct ib_pd *pd,
+					     const struct rchunk_limits *limits,
+					     const struct rchunk_pool_params *params);
+
 /* register.c */
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain);
 

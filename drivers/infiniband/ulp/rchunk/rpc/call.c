@@ -116,10 +116,11 @@ static int rchunk_call_settle(struct rchunk_call *call)
 	trace_rchunk_call_done(conn->id, call->priv.xid, call->form, status);
 
 	if (status) {
-		rchunk_conn_count(conn, RCHUNK_CALLS_FAILED);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_FAILED);
 		rchunk_call_reset(call);
 	} else {
-		rchunk_count(conn->counters, RCHUNK_BYTES_RECEIVED, rchunk_call_reply_bytes(call));
+		rchunk_count(conn->counters, RCHUNK_COUNT_BYTES_RECEIVED,
+			     rchunk_call_reply_bytes(call));
 		WRITE_ONCE(call->priv.state, RCHUNK_CALL_REPLIED);
 	}
 	return status;
@@ -147,7 +148,7 @@ void rchunk_call_end(struct rchunk_call *call, int status)
 	/* Copying out of bounce pages can take too long for softirq. */
 	call->priv.note.run = rchunk_call_deliver;
 	rchunk_conn_notify(conn, &call->priv.note,
-			   conn->params.flags & RCHUNK_ATOMIC_CALLS &&
+			   conn->params.flags & RCHUNK_CONN_ATOMIC_CALLS &&
 			   !(call->form & RCHUNK_FORM_BOUNCED));
 }
 

@@ -186,9 +186,9 @@ struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 /* Count and log a consumer's call, pull or reply that is refused with @err. */
 int rchunk_conn_refuse(struct rchunk_conn *conn, int err)
 {
-	rchunk_conn_count(conn, RCHUNK_REFUSED);
+	rchunk_conn_count(conn, RCHUNK_COUNT_REFUSED);
 	if (err == -EMSGSIZE) {
-		rchunk_conn_count(conn, RCHUNK_REFUSED_TOO_LARGE);
+		rchunk_conn_count(conn, RCHUNK_COUNT_REFUSED_TOO_LARGE);
 		rchunk_conn_warn(conn, "a message is too large for max_payload or its chunks");
 	}
 	return err;

@@ -69,7 +69,7 @@ static inline bool rchunk_conn_persists(struct rchunk_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
-	return conn->params.flags & RCHUNK_RECONNECT && conn->announced && !conn->closing;
+	return conn->params.flags & RCHUNK_CONN_RECONNECT && conn->announced && !conn->closing;
 }
 
 /* Is the caller a callback that another will follow at once? */

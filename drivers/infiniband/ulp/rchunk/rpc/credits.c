@@ -122,7 +122,7 @@ void rchunk_credits_replied(struct rchunk_session *session, u32 granted)
 /* Linux's client overruns a little after a timeout, so only a flood ends the connection. */
 static void rchunk_credits_overrun(struct rchunk_session *session)
 {
-	rchunk_conn_count(session->conn, RCHUNK_OVERRUNS);
+	rchunk_conn_count(session->conn, RCHUNK_COUNT_OVERRUNS);
 	rchunk_conn_warn(session->conn, "the peer overran its %u credits", session->credits.grant);
 	if (session->credits.requests > session->link.config.recv_wrs)
 		rchunk_link_fail(&session->link, -EPROTO);

@@ -101,7 +101,7 @@ void rchunk_dial_later(struct rchunk_conn *conn)
 		if (jiffies - dialer->up_since > msecs_to_jiffies(params->reconnect_max_ms))
 			dialer->wait_ms = 0;
 	} else {
-		rchunk_conn_count(conn, RCHUNK_FAILED_ATTEMPTS);
+		rchunk_conn_count(conn, RCHUNK_COUNT_RECONNECTS_FAILED);
 	}
 	dialer->wait_ms = min(2 * dialer->wait_ms ?: params->reconnect_ms,
 			      params->reconnect_max_ms);
@@ -132,7 +132,7 @@ void rchunk_dial_succeeded(struct rchunk_conn *conn)
 	conn->dialer.up = true;
 	conn->dialer.up_since = jiffies;
 	if (conn->announced) {
-		rchunk_conn_count(conn, RCHUNK_RECONNECTS);
+		rchunk_conn_count(conn, RCHUNK_COUNT_RECONNECTS);
 		rchunk_conn_event(conn, RCHUNK_EVENT_RECONNECTED);
 		rchunk_conn_event(conn, RCHUNK_EVENT_CREDITS);
 		rchunk_session_kick(conn->session);

@@ -101,7 +101,7 @@ static void rchunk_expiry_check_slot(struct rchunk_slot *slot)
 	} else if (time_before(jiffies, slot->last_chance)) {
 		rchunk_expiry_arm(conn, slot->last_chance);
 	} else if (!rchunk_link_failed(link)) {
-		rchunk_conn_count(conn, RCHUNK_STALLS);
+		rchunk_conn_count(conn, RCHUNK_COUNT_STALLS);
 		rchunk_conn_warn(conn, "no reply to XID %#x, %s", be32_to_cpu(slot->xid),
 				 slot == slot->session->probe.slot ? "a probe" : "given up");
 		rchunk_link_fail(link, -ETIMEDOUT);

@@ -141,7 +141,7 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	err = rchunk_params_resolve(&resolved, params, addr);
 	if (err)
 		return ERR_PTR(err);
-	if (!resolved.ops->request || resolved.source || resolved.flags & RCHUNK_RECONNECT)
+	if (!resolved.ops->request || resolved.source || resolved.flags & RCHUNK_CONN_RECONNECT)
 		return ERR_PTR(-EINVAL);
 	listener = rchunk_listener_alloc(addr, &resolved);
 	if (!listener)
@@ -200,3 +200,9 @@ void rchunk_listener_address(const struct rchunk_listener *listener, struct sock
 	*addr = listener->acceptor.addr;
 }
 EXPORT_SYMBOL_GPL(rchunk_listener_address);
+
+u32 rchunk_listener_id(const struct rchunk_listener *listener)
+{
+	return listener->id;
+}
+EXPORT_SYMBOL_GPL(rchunk_listener_id);

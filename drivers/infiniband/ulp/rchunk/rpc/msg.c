@@ -36,13 +36,11 @@ static u32 rchunk_part_pad(const struct rchunk_part *part)
 int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32 *unmappable)
 {
 	unsigned int i, nr_payloads = 0;
-	struct rchunk_buf first;
 	u64 len = 0;
 
 	if (!msg->parts || !msg->nr_parts || msg->nr_parts > RCHUNK_MAX_PARTS)
 		return -EINVAL;
-	first = msg->parts[0].buf;
-	if (rchunk_is_payload(&msg->parts[0]) || first.len < RCHUNK_RPC_MIN)
+	if (rchunk_is_payload(&msg->parts[0]) || msg->parts[0].buf.len < RCHUNK_RPC_MIN)
 		return -EINVAL;
 
 	*unmappable = 0;
@@ -64,8 +62,7 @@ int rchunk_msg_check(const struct rchunk_msg *msg, u32 max_len, __be32 *xid, u32
 	if (len % 4)
 		return -EINVAL;
 
-	first.len = sizeof(*xid);
-	rchunk_buf_read(&first, xid);
+	rchunk_buf_copy_out(&msg->parts[0].buf, xid, sizeof(*xid));
 	return 0;
 }
 
@@ -103,7 +100,7 @@ void rchunk_msg_copy(const struct rchunk_msg *msg, u32 placed, void *to)
 
 		if (rchunk_leaves_stream(part, &placed))
 			continue;
-		rchunk_buf_read(&part->buf, to);
+		rchunk_buf_copy_out(&part->buf, to, part->buf.len);
 		to += part->buf.len;
 		if (pad)
 			memset(to, 0, pad);

@@ -102,7 +102,7 @@ static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_hea
 		call->reply_len = header->reply.len;
 	} else {
 		call->priv.status = header->errcode == RCHUNK_ERR_VERS ? -EPROTONOSUPPORT : -EPROTO;
-		rchunk_conn_count(slot->session->conn, RCHUNK_ERRORS_RECEIVED);
+		rchunk_conn_count(slot->session->conn, RCHUNK_COUNT_ERRORS_RECEIVED);
 	}
 	rchunk_recv_put(recv);
 }

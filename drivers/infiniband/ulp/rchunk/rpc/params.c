@@ -7,8 +7,8 @@
 #include "wire/header.h"
 
 #define RCHUNK_ALL_FLAGS \
-	(RCHUNK_ATOMIC_CALLBACKS | RCHUNK_NO_REMOTE_INVALIDATE | RCHUNK_MIXED_CHUNKS | \
-	 RCHUNK_RECONNECT)
+	(RCHUNK_CONN_ATOMIC_CALLBACKS | RCHUNK_CONN_NO_REMOTE_INVALIDATE | \
+	 RCHUNK_CONN_MIXED_CHUNKS | RCHUNK_CONN_RECONNECT)
 
 #define RCHUNK_RANGE(field, ...) { #field, offsetof(struct rchunk_params, field), __VA_ARGS__ }
 
@@ -26,7 +26,7 @@ static const struct rchunk_range {
 	RCHUNK_RANGE(max_segments,		16,		1,	RCHUNK_MAX_SEGMENTS),
 	RCHUNK_RANGE(max_mrs,			1024,		1,	U32_MAX),
 	RCHUNK_RANGE(send_queue_size,		256,		8,	8192),
-	RCHUNK_RANGE(request_size,		0,		0,	SZ_16K),
+	RCHUNK_RANGE(request_private_size,	0,		0,	SZ_16K),
 	RCHUNK_RANGE(fetch_bytes,		SZ_16M,		1,	SZ_1G),
 	RCHUNK_RANGE(listener_fetch_bytes,	SZ_256M,	1,	SZ_1G),
 	RCHUNK_RANGE(max_conns,			1024,		1,	INT_MAX),
@@ -36,7 +36,7 @@ static const struct rchunk_range {
 	RCHUNK_RANGE(probe_ms,			0,		0,	RCHUNK_MAX_TIMEOUT_MS),
 	RCHUNK_RANGE(reconnect_ms,		100,		1,	RCHUNK_MAX_TIMEOUT_MS),
 	RCHUNK_RANGE(reconnect_max_ms,		5000,		1,	RCHUNK_MAX_TIMEOUT_MS),
-	RCHUNK_RANGE(max_sends,			5,		1,	1000),
+	RCHUNK_RANGE(max_transmissions,		5,		1,	1000),
 };
 
 static const struct rchunk_ops rchunk_no_ops;

@@ -98,7 +98,7 @@ static void rchunk_probe_send(struct rchunk_session *session)
 	lockdep_assert_held(&session->conn->lock);
 
 	if (!session->probe.slot && (rchunk_probe_call(session) || rchunk_probe_ping(session)))
-		rchunk_conn_count(session->conn, RCHUNK_PROBES);
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_PROBES);
 }
 
 static void rchunk_probe_arm(struct rchunk_session *session)

@@ -12,7 +12,7 @@ static int rchunk_map_sink(struct rchunk_incoming *in, const struct rchunk_buf *
 		.bufs = bufs,
 		.nr_bufs = nr_bufs,
 		.len = len,
-		.role = RCHUNK_READ_SINK,
+		.role = RCHUNK_ROLE_READ_SINK,
 		.max_mrs = U32_MAX,
 		.bounce = bounce,
 	};
@@ -45,7 +45,7 @@ static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 		rchunk_pull_deliver(in);
 	} else if (!err) {
 		if (rchunk_stages_bounced(in->stages, in->nr_stages))
-			rchunk_conn_count(conn, RCHUNK_BOUNCES);
+			rchunk_conn_count(conn, RCHUNK_COUNT_BOUNCES);
 
 		/* If the link has failed, the fence will find the request. */
 		spin_lock_bh(&conn->lock);
@@ -179,7 +179,7 @@ static bool rchunk_fetch_charge(struct rchunk_incoming *in, bool may_wait)
 void rchunk_fetch_count_wait(struct rchunk_incoming *in)
 {
 	if (!in->waited)
-		rchunk_conn_count(in->session->conn, RCHUNK_FETCH_WAITS);
+		rchunk_conn_count(in->session->conn, RCHUNK_COUNT_FETCH_WAITS);
 	WRITE_ONCE(in->waited, true);
 }
 

@@ -56,10 +56,10 @@ static bool rchunk_slot_strand(struct rchunk_slot *slot)
 	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
 	if (!rchunk_call_may_wait(call)) {
 		call->priv.status = call->priv.given_up ?: -ECONNRESET;
-	} else if (call->priv.sends >= call->priv.conn->params.max_sends) {
+	} else if (call->priv.sends >= call->priv.conn->params.max_transmissions) {
 		rchunk_conn_warn(call->priv.conn, "giving up XID %#x after %u lost connections",
 				 be32_to_cpu(slot->xid), call->priv.sends);
-		rchunk_conn_count(call->priv.conn, RCHUNK_CALLS_ABORTED);
+		rchunk_conn_count(call->priv.conn, RCHUNK_COUNT_CALLS_ABORTED);
 		call->priv.status = -ECONNABORTED;
 	} else {
 		return true;
@@ -93,7 +93,7 @@ void rchunk_requester_abort(struct rchunk_session *session)
 	struct rchunk_conn *conn = session->conn;
 	struct rchunk_slot *slot, *next;
 
-	rchunk_pool_cancel(session->pool, &session->requester.waiter);
+	rchunk_pool_cancel_wait(session->pool, &session->requester.waiter);
 	list_for_each_entry(slot, slots, entry)
 		rchunk_stages_revoke(slot->stages, slot->nr_stages);
 

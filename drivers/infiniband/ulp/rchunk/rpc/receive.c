@@ -11,21 +11,21 @@
 enum rchunk_direction { RCHUNK_IS_CALL, RCHUNK_IS_REPLY, RCHUNK_IS_UNKNOWN };
 
 static const char * const rchunk_drop_texts[RCHUNK_NR_COUNTERS] = {
-	[RCHUNK_DROPS_SHORT]		= "too short",
-	[RCHUNK_DROPS_VERSION]		= "unknown version",
-	[RCHUNK_DROPS_HEADER]		= "faulty header",
-	[RCHUNK_DROPS_CHUNKS]		= "too many chunks",
-	[RCHUNK_DROPS_SEGMENTS]		= "too many segments",
-	[RCHUNK_DROPS_TOO_LARGE]	= "longer than max_payload",
-	[RCHUNK_DROPS_UNEXPECTED]	= "unexpected",
+	[RCHUNK_COUNT_DROPS_SHORT]		= "too short",
+	[RCHUNK_COUNT_DROPS_VERSION]		= "unknown version",
+	[RCHUNK_COUNT_DROPS_HEADER]		= "faulty header",
+	[RCHUNK_COUNT_DROPS_CHUNKS]		= "too many chunks",
+	[RCHUNK_COUNT_DROPS_SEGMENTS]		= "too many segments",
+	[RCHUNK_COUNT_DROPS_TOO_LARGE]	= "longer than max_payload",
+	[RCHUNK_COUNT_DROPS_UNEXPECTED]	= "unexpected",
 };
 
 static const enum rchunk_counter rchunk_verdict_reasons[] = {
-	[RCHUNK_HEADER_SHORT]		= RCHUNK_DROPS_SHORT,
-	[RCHUNK_HEADER_VERSION]		= RCHUNK_DROPS_VERSION,
-	[RCHUNK_HEADER_FAULTY]		= RCHUNK_DROPS_HEADER,
-	[RCHUNK_HEADER_CHUNKS]		= RCHUNK_DROPS_CHUNKS,
-	[RCHUNK_HEADER_SEGMENTS]	= RCHUNK_DROPS_SEGMENTS,
+	[RCHUNK_HEADER_SHORT]		= RCHUNK_COUNT_DROPS_SHORT,
+	[RCHUNK_HEADER_VERSION]		= RCHUNK_COUNT_DROPS_VERSION,
+	[RCHUNK_HEADER_FAULTY]		= RCHUNK_COUNT_DROPS_HEADER,
+	[RCHUNK_HEADER_CHUNKS]		= RCHUNK_COUNT_DROPS_CHUNKS,
+	[RCHUNK_HEADER_SEGMENTS]	= RCHUNK_COUNT_DROPS_SEGMENTS,
 };
 
 /*
@@ -67,13 +67,13 @@ static enum rchunk_counter rchunk_dispatch(struct rchunk_session *session,
 	case 0:
 		return RCHUNK_TAKEN;
 	case -ENOENT:
-		return RCHUNK_DROPS_UNEXPECTED;
+		return RCHUNK_COUNT_DROPS_UNEXPECTED;
 	case -E2BIG:
-		return RCHUNK_DROPS_CHUNKS;
+		return RCHUNK_COUNT_DROPS_CHUNKS;
 	case -EMSGSIZE:
-		return RCHUNK_DROPS_TOO_LARGE;
+		return RCHUNK_COUNT_DROPS_TOO_LARGE;
 	default:
-		return RCHUNK_DROPS_HEADER;
+		return RCHUNK_COUNT_DROPS_HEADER;
 	}
 }
 
@@ -82,12 +82,12 @@ static bool rchunk_deserves_error(const struct rchunk_session *session,
 				  const struct rchunk_header *header,
 				  enum rchunk_direction direction, enum rchunk_counter reason)
 {
-	if (reason == RCHUNK_DROPS_SHORT || reason == RCHUNK_DROPS_UNEXPECTED)
+	if (reason == RCHUNK_COUNT_DROPS_SHORT || reason == RCHUNK_COUNT_DROPS_UNEXPECTED)
 		return false;
 	if (direction != RCHUNK_IS_UNKNOWN)
 		return direction == RCHUNK_IS_CALL;
 	return session->link.passive && header->proc != RCHUNK_RDMA_ERROR &&
-	       (header->proc != RCHUNK_RDMA_DONE || reason == RCHUNK_DROPS_VERSION);
+	       (header->proc != RCHUNK_RDMA_DONE || reason == RCHUNK_COUNT_DROPS_VERSION);
 }
 
 static void rchunk_drop(struct rchunk_session *session, const struct rchunk_header *header,
@@ -106,7 +106,7 @@ static void rchunk_drop(struct rchunk_session *session, const struct rchunk_head
 	} else if (rchunk_deserves_error(session, header, direction, reason)) {
 		rchunk_conn_count(conn, reason);
 		rchunk_responder_refuse(session, header, recv,
-					reason == RCHUNK_DROPS_VERSION ? RCHUNK_ERR_VERS :
+					reason == RCHUNK_COUNT_DROPS_VERSION ? RCHUNK_ERR_VERS :
 									 RCHUNK_ERR_CHUNK);
 		return;
 	}

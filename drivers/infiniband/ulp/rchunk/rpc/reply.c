@@ -15,7 +15,7 @@ static bool rchunk_reply_may_register(const struct rchunk_link *link, u32 len)
 	       len > link->limits.send_sges * PAGE_SIZE;
 }
 
-/* With its LOCAL_INVs built, a region can be put whether or not the chain is posted. */
+/* With its LOCAL_INVs built, a region can be unmapped whether or not the chain is posted. */
 static int rchunk_reply_build(struct rchunk_incoming *in, const struct rchunk_chunk *chunk,
 			      struct rchunk_chain *chain, gfp_t gfp)
 {
@@ -39,7 +39,7 @@ static int rchunk_reply_write(struct rchunk_incoming *in, struct rchunk_stage_sp
 	unsigned long each = parts;
 	unsigned int part;
 
-	spec->role = RCHUNK_LOCAL_SOURCE;
+	spec->role = RCHUNK_ROLE_LOCAL_SOURCE;
 	spec->bounce = in->unmappable & parts;
 	spec->map_flags = RCHUNK_MAP_STABLE;
 	for_each_set_bit(part, &each, RCHUNK_MAX_PARTS)
@@ -149,12 +149,13 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 	rchunk_header_set_credits(send->data, grant);
 
 	trace_rchunk_reply(conn->id, in->header.xid, rchunk_reply_form(in), len, grant);
-	rchunk_conn_count(conn, in->reply.errcode ? RCHUNK_ERRORS_SENT : RCHUNK_REPLIES);
-	rchunk_count(conn->counters, RCHUNK_BYTES_SENT, rchunk_msg_len(&in->reply.msg));
+	rchunk_conn_count(conn,
+			  in->reply.errcode ? RCHUNK_COUNT_ERRORS_SENT : RCHUNK_COUNT_REPLIES);
+	rchunk_count(conn->counters, RCHUNK_COUNT_BYTES_SENT, rchunk_msg_len(&in->reply.msg));
 	if (in->reply.route.is_long)
-		rchunk_conn_count(conn, RCHUNK_REPLIES_LONG);
+		rchunk_conn_count(conn, RCHUNK_COUNT_REPLIES_LONG);
 	if (rchunk_stages_bounced(in->stages, in->nr_stages))
-		rchunk_conn_count(conn, RCHUNK_BOUNCES);
+		rchunk_conn_count(conn, RCHUNK_COUNT_BOUNCES);
 
 	if (owner)
 		rchunk_responder_posted(in);

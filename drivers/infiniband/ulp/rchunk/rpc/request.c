@@ -16,7 +16,8 @@ u32 rchunk_responder_recv_size(const struct rchunk_session *session)
 {
 	if (!session->credits.grant_limit)
 		return 0;
-	return ALIGN(sizeof(struct rchunk_incoming), 8) + session->conn->params.request_size;
+	return ALIGN(sizeof(struct rchunk_incoming), 8) +
+	       session->conn->params.request_private_size;
 }
 
 /* A drain takes probes, lest the peer give up on the requests that it is waiting for. */
@@ -132,8 +133,8 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 
 	in = rchunk_incoming_init(session, header, recv);
 	if (!in) {
-		trace_rchunk_drop(conn->id, header->xid, RCHUNK_DROPS_UNEXPECTED);
-		rchunk_conn_count(conn, RCHUNK_DROPS_UNEXPECTED);
+		trace_rchunk_drop(conn->id, header->xid, RCHUNK_COUNT_DROPS_UNEXPECTED);
+		rchunk_conn_count(conn, RCHUNK_COUNT_DROPS_UNEXPECTED);
 		return 0;
 	}
 	in->layout = layout;
@@ -141,10 +142,10 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 
 	trace_rchunk_request(conn->id, header->xid, rchunk_incoming_form(in), recv->len,
 			     header->credits);
-	rchunk_conn_count(conn, RCHUNK_REQUESTS_RECEIVED);
-	rchunk_count(conn->counters, RCHUNK_BYTES_RECEIVED, layout.total_len);
+	rchunk_conn_count(conn, RCHUNK_COUNT_REQUESTS_RECEIVED);
+	rchunk_count(conn->counters, RCHUNK_COUNT_BYTES_RECEIVED, layout.total_len);
 	in->note.run = rchunk_incoming_announce;
-	rchunk_conn_notify(conn, &in->note, conn->params.flags & RCHUNK_ATOMIC_REQUESTS);
+	rchunk_conn_notify(conn, &in->note, conn->params.flags & RCHUNK_CONN_ATOMIC_REQUESTS);
 	return 0;
 }
 
@@ -260,7 +261,7 @@ void rchunk_incoming_unmap(struct rchunk_incoming *in, bool revoke)
 
 	for (i = 0; i < in->nr_stages; i++)
 		if (in->rws[i])
-			rchunk_rw_put(in->rws[i]);
+			rchunk_rw_free(in->rws[i]);
 	if (revoke)
 		rchunk_stages_revoke(in->stages, in->nr_stages);
 	else
@@ -300,7 +301,7 @@ static void rchunk_incoming_deliver(struct rchunk_note *note)
 void rchunk_incoming_end(struct rchunk_incoming *in, int status)
 {
 	struct rchunk_conn *conn = in->session->conn;
-	bool at_once = !in->done || conn->params.flags & RCHUNK_ATOMIC_REQUESTS;
+	bool at_once = !in->done || conn->params.flags & RCHUNK_CONN_ATOMIC_REQUESTS;
 
 	/* Copying out of bounce pages can take too long for softirq. */
 	if (in->op != RCHUNK_OP_REPLY && rchunk_stages_bounced(in->stages, in->nr_stages))

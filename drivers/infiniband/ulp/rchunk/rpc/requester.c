@@ -51,21 +51,21 @@ static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *
 	rchunk_expiry_watch(call);
 
 	if (call->priv.sends++)
-		rchunk_conn_count(conn, RCHUNK_CALLS_REPEATED);
-	rchunk_conn_count(conn, RCHUNK_CALLS);
-	rchunk_count(conn->counters, RCHUNK_BYTES_SENT, rchunk_msg_len(&call->args));
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_REPEATED);
+	rchunk_conn_count(conn, RCHUNK_COUNT_CALLS);
+	rchunk_count(conn->counters, RCHUNK_COUNT_BYTES_SENT, rchunk_msg_len(&call->args));
 	if (!form)
-		rchunk_conn_count(conn, RCHUNK_CALLS_INLINE);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_INLINE);
 	if (form & RCHUNK_FORM_READ_CHUNK)
-		rchunk_conn_count(conn, RCHUNK_CALLS_READ_CHUNK);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_READ_CHUNK);
 	if (form & RCHUNK_FORM_WRITE_CHUNK)
-		rchunk_conn_count(conn, RCHUNK_CALLS_WRITE_CHUNK);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_WRITE_CHUNK);
 	if (form & RCHUNK_FORM_LONG_CALL)
-		rchunk_conn_count(conn, RCHUNK_CALLS_LONG);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_LONG);
 	if (form & RCHUNK_FORM_REPLY_CHUNK)
-		rchunk_conn_count(conn, RCHUNK_CALLS_REPLY_CHUNK);
+		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_REPLY_CHUNK);
 	if (form & RCHUNK_FORM_BOUNCED)
-		rchunk_conn_count(conn, RCHUNK_BOUNCES);
+		rchunk_conn_count(conn, RCHUNK_COUNT_BOUNCES);
 }
 
 /* Will another call be sent at once? Only the consumer may delay one that has chunks. */
@@ -202,7 +202,7 @@ static int rchunk_requester_send_now(struct rchunk_session *session, struct rchu
 
 static int rchunk_requester_hold(struct rchunk_conn *conn, struct rchunk_call *call)
 {
-	rchunk_conn_count(conn, RCHUNK_CREDIT_WAITS);
+	rchunk_conn_count(conn, RCHUNK_COUNT_CREDIT_WAITS);
 	if (call->flags & RCHUNK_CALL_NOWAIT) {
 		conn->wants_space = true;
 		return -EAGAIN;
@@ -263,7 +263,7 @@ void rchunk_requester_resume(struct rchunk_session *session)
 
 	rchunk_sendq_flush(&session->link);
 	if (rchunk_session_is_open(session) && err != -EAGAIN)
-		rchunk_pool_cancel(session->pool, &requester->waiter);
+		rchunk_pool_cancel_wait(session->pool, &requester->waiter);
 	if (!conn->nr_queued)
 		rchunk_requester_wake(session);
 	spin_unlock_bh(&conn->lock);

@@ -122,7 +122,7 @@ static void rchunk_lane_resume(struct rchunk_session *session, struct rchunk_lan
 	}
 
 	if (rchunk_session_is_open(session) && err != -EAGAIN)
-		rchunk_pool_cancel(session->pool, &lane->mrs.waiter);
+		rchunk_pool_cancel_wait(session->pool, &lane->mrs.waiter);
 }
 
 /* The session's worker. */
@@ -216,7 +216,7 @@ void rchunk_responder_abort(struct rchunk_session *session)
 
 	rchunk_responder_abort_list(conn, &responder->posted);
 	for (op = 0; op < RCHUNK_OPS; op++) {
-		rchunk_pool_cancel(session->pool, &responder->lanes[op].mrs.waiter);
+		rchunk_pool_cancel_wait(session->pool, &responder->lanes[op].mrs.waiter);
 		rchunk_responder_abort_list(conn, &responder->lanes[op].waiting);
 	}
 }

@@ -4,6 +4,7 @@
 #include <linux/sched/mm.h>
 
 #include "fault.h"
+#include "mr/transport.h"
 #include "rpc/listener.h"
 #include "rpc/params.h"
 #include "rpc/receive.h"
@@ -32,7 +33,7 @@ static struct rchunk_terms rchunk_session_offer(const struct rchunk_params *para
 	return (struct rchunk_terms){
 		.send_size = params->inline_size,
 		.recv_size = params->inline_size,
-		.remote_invalidate = !(params->flags & RCHUNK_NO_REMOTE_INVALIDATE),
+		.remote_invalidate = !(params->flags & RCHUNK_CONN_NO_REMOTE_INVALIDATE),
 	};
 }
 
@@ -60,7 +61,6 @@ static int rchunk_session_create_pool(struct rchunk_session *session)
 	struct rchunk_pool_params pool_params = {
 		.max_mrs = params->max_mrs,
 		.reserve_len = len,
-		.parent = session->conn->dir,
 	};
 	struct rchunk_pool *pool;
 
@@ -69,7 +69,7 @@ static int rchunk_session_create_pool(struct rchunk_session *session)
 		pool_params.reserve_mrs = min3(DIV_ROUND_UP(PFN_UP(len) + 1, limits->mr_pages) + 1,
 					       params->max_segments, params->max_mrs);
 
-	pool = rchunk_pool_create(session->link.pd, limits, &pool_params);
+	pool = rchunk_pool_create_under(session->conn->dir, session->link.pd, limits, &pool_params);
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
 	spin_lock_bh(&session->conn->lock);

@@ -23,7 +23,7 @@ static void rchunk_mapping_init(struct rchunk_mapping *mapping)
 
 	input->send_threshold = session->terms.send_size;
 	input->recv_threshold = session->terms.recv_size;
-	input->mixed = session->conn->params.flags & RCHUNK_MIXED_CHUNKS;
+	input->mixed = session->conn->params.flags & RCHUNK_CONN_MIXED_CHUNKS;
 	rchunk_msg_shape(&call->args, &input->call);
 
 	input->reply.xdr_len = rchunk_xdr_align(call->reply_max);
@@ -77,7 +77,7 @@ static noinline_for_stack int rchunk_map_long_call(struct rchunk_mapping *mappin
 	struct rchunk_stage_spec spec = {
 		.bufs = bufs,
 		.len = route->stream_len,
-		.role = RCHUNK_REMOTE_SOURCE,
+		.role = RCHUNK_ROLE_REMOTE_SOURCE,
 	};
 	u32 parts;
 
@@ -97,7 +97,7 @@ static noinline_for_stack int rchunk_map_reply(struct rchunk_mapping *mapping)
 		.bufs = bufs,
 		.nr_bufs = call->nr_reply_bufs,
 		.len = call->nr_reply_bufs ? 0 : len,
-		.role = RCHUNK_REMOTE_SINK,
+		.role = RCHUNK_ROLE_REMOTE_SINK,
 		.bounce = !call->nr_reply_bufs || call->priv.unmappable & RCHUNK_UNMAPPABLE_REPLY,
 	};
 	unsigned int i;
@@ -124,14 +124,14 @@ static int rchunk_map_plan(struct rchunk_mapping *mapping)
 	for_each_set_bit(i, &reads, RCHUNK_MAX_CHUNKS) {
 		part = rchunk_msg_payload(&call->args, i, &position);
 		err = err ?: rchunk_map_payload(mapping, &call->args.parts[part].buf,
-						RCHUNK_REMOTE_SOURCE, BIT(part),
+						RCHUNK_ROLE_REMOTE_SOURCE, BIT(part),
 						&input->call_segments.payloads[i]);
 	}
 	slot->nr_reads = slot->nr_stages;
 
 	slot->nr_writes = fls(slot->plan.reply.placed);
 	for (i = 0; i < slot->nr_writes && !err; i++)
-		err = rchunk_map_payload(mapping, &call->results[i].buf, RCHUNK_REMOTE_SINK,
+		err = rchunk_map_payload(mapping, &call->results[i].buf, RCHUNK_ROLE_REMOTE_SINK,
 					 RCHUNK_UNMAPPABLE_RESULT(i),
 					 &input->reply_segments.payloads[i]);
 
@@ -256,8 +256,8 @@ static void rchunk_offer_chunk(const struct rchunk_slot *slot, const struct rchu
 	chunk->segments = (struct rchunk_segment *)rchunk_region_segments(stage->region);
 	chunk->nr_segments = rchunk_region_nr_mrs(stage->region);
 	for (i = 0; i < chunk->nr_segments; i++)
-		trace_rchunk_segment(slot->session->conn->id, slot->xid, kind, position,
-				     &chunk->segments[i]);
+		trace_rchunk_call_segment(slot->session->conn->id, slot->xid, kind, position,
+					  &chunk->segments[i]);
 }
 
 /* Write the Send of a registered slot, and return its length. */

@@ -15,12 +15,11 @@ static int rchunk_stage_try(struct rchunk_session *session, struct rchunk_stage 
 
 	if (IS_ERR(region))
 		return PTR_ERR(region);
-	if (rchunk_region_nr_mrs(region) > spec->max_mrs) {
-		rchunk_region_put(region);
-		return -EMSGSIZE;
-	}
 	stage->region = region;
-	return 0;
+	if (rchunk_region_nr_mrs(region) <= spec->max_mrs)
+		return 0;
+	rchunk_stages_unmap(stage, 1);
+	return -EMSGSIZE;
 }
 
 static int rchunk_stage_bounce(struct rchunk_session *session, struct rchunk_stage *stage,
@@ -35,9 +34,9 @@ static int rchunk_stage_bounce(struct rchunk_session *session, struct rchunk_sta
 	if (!stage->bounce)
 		return -ENOMEM;
 
-	if (spec->role == RCHUNK_REMOTE_SOURCE || spec->role == RCHUNK_LOCAL_SOURCE)
+	if (spec->role == RCHUNK_ROLE_REMOTE_SOURCE || spec->role == RCHUNK_ROLE_LOCAL_SOURCE)
 		for (i = 0, to = stage->bounce->data; i < spec->nr_bufs; to += spec->bufs[i++].len)
-			rchunk_buf_read(&spec->bufs[i], to);
+			rchunk_buf_copy_out(&spec->bufs[i], to, spec->bufs[i].len);
 
 	buf = rchunk_buf_virt(stage->bounce->data, spec->len);
 	bounced.bufs = &buf;
@@ -76,7 +75,7 @@ int rchunk_stages_get_mrs(struct rchunk_session *session, struct rchunk_stage *s
 		if (stages[i].region)
 			regions[nr_regions++] = stages[i].region;
 
-	err = rchunk_pool_get(session->pool, regions, nr_regions, waiter);
+	err = rchunk_pool_get_mrs(session->pool, regions, nr_regions, waiter);
 	return err == -E2BIG ? -EMSGSIZE : err;
 }
 
@@ -102,7 +101,7 @@ void rchunk_stages_unmap(struct rchunk_stage *stages, unsigned int count)
 {
 	for (; count--; stages++) {
 		if (stages->region)
-			WARN_ON_ONCE(rchunk_region_put(stages->region));
+			WARN_ON_ONCE(rchunk_region_unmap(stages->region));
 		stages->region = NULL;
 	}
 }
@@ -113,8 +112,8 @@ void rchunk_stages_revoke(struct rchunk_stage *stages, unsigned int count)
 	for (; count--; stages++) {
 		if (stages->region && rchunk_region_nr_mrs(stages->region))
 			rchunk_region_revoke(stages->region);
-		else if (stages->region)
-			rchunk_region_put(stages->region);
+		else
+			rchunk_stages_unmap(stages, 1);
 		stages->region = NULL;
 	}
 }
@@ -137,7 +136,7 @@ void rchunk_stage_copy_out(const struct rchunk_stage *stage, const struct rchunk
 		return;
 	for (done = 0; done < len; done += piece, bufs++) {
 		piece = min(bufs->len, len - done);
-		rchunk_buf_write(bufs, stage->bounce->data + done, piece);
+		rchunk_buf_copy_in(bufs, stage->bounce->data + done, piece);
 	}
 }
 

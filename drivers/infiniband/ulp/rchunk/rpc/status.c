@@ -20,7 +20,7 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info)
 		info->credits = rchunk_credits_window(&session->credits);
 		info->calls_in_flight = session->credits.calls;
 		info->grant = session->credits.grant;
-		info->requests = session->credits.requests;
+		info->requests_held = session->credits.requests;
 	}
 	if (session && session->pool) {
 		info->shares_receives = session->link.shares_recvq;
@@ -40,7 +40,7 @@ u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter)
 		return 0;
 	for_each_possible_cpu(cpu)
 		sum += per_cpu_ptr(conn->counters, cpu)->values[counter];
-	if (counter == RCHUNK_ALLOCATIONS)
+	if (counter == RCHUNK_COUNT_ALLOCATIONS)
 		sum += rchunk_cache_allocations(&conn->cache) +
 		       rchunk_cache_allocations(&conn->bytes);
 	return sum;
@@ -52,16 +52,24 @@ static ssize_t rchunk_show_counter(void *conn, unsigned long counter, char *page
 	return sysfs_emit(page, "%llu\n", rchunk_conn_counter(conn, counter));
 }
 
+static const char *rchunk_conn_state_name(struct rchunk_conn *conn)
+{
+	struct rchunk_link *link = conn->session ? &conn->session->link : NULL;
+
+	if (link && !rchunk_link_failed(link))
+		return READ_ONCE(link->state) == RCHUNK_LINK_CONNECTED ? "connected" : "connecting";
+	if (rchunk_conn_persists(conn))
+		return "reconnecting";
+	return link ? "closing" : "closed";
+}
+
 static ssize_t rchunk_show_state(void *owner, unsigned long unused, char *page)
 {
 	struct rchunk_conn *conn = owner;
 	const char *state;
 
 	spin_lock_bh(&conn->lock);
-	if (conn->session)
-		state = rchunk_link_state_name(READ_ONCE(conn->session->link.state));
-	else
-		state = conn->closing ? "closed" : "reconnecting";
+	state = rchunk_conn_state_name(conn);
 	spin_unlock_bh(&conn->lock);
 	return sysfs_emit(page, "%s\n", state);
 }
@@ -110,49 +118,49 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_INFO_ATTR(calls_in_flight),
 	RCHUNK_INFO_ATTR(calls_queued),
 	RCHUNK_INFO_ATTR(grant),
-	RCHUNK_INFO_ATTR(requests),
+	RCHUNK_INFO_ATTR(requests_held),
 	RCHUNK_INFO_ATTR(shares_receives),
 	RCHUNK_INFO_ATTR(receive_bytes),
-	RCHUNK_ATTR("calls", rchunk_show_counter, RCHUNK_CALLS),
-	RCHUNK_ATTR("calls_inline", rchunk_show_counter, RCHUNK_CALLS_INLINE),
-	RCHUNK_ATTR("calls_read_chunk", rchunk_show_counter, RCHUNK_CALLS_READ_CHUNK),
-	RCHUNK_ATTR("calls_write_chunk", rchunk_show_counter, RCHUNK_CALLS_WRITE_CHUNK),
-	RCHUNK_ATTR("calls_long", rchunk_show_counter, RCHUNK_CALLS_LONG),
-	RCHUNK_ATTR("calls_reply_chunk", rchunk_show_counter, RCHUNK_CALLS_REPLY_CHUNK),
-	RCHUNK_ATTR("calls_failed", rchunk_show_counter, RCHUNK_CALLS_FAILED),
-	RCHUNK_ATTR("calls_repeated", rchunk_show_counter, RCHUNK_CALLS_REPEATED),
-	RCHUNK_ATTR("calls_aborted", rchunk_show_counter, RCHUNK_CALLS_ABORTED),
-	RCHUNK_ATTR("credit_waits", rchunk_show_counter, RCHUNK_CREDIT_WAITS),
-	RCHUNK_ATTR("requests_received", rchunk_show_counter, RCHUNK_REQUESTS_RECEIVED),
-	RCHUNK_ATTR("replies", rchunk_show_counter, RCHUNK_REPLIES),
-	RCHUNK_ATTR("replies_long", rchunk_show_counter, RCHUNK_REPLIES_LONG),
-	RCHUNK_ATTR("errors_sent", rchunk_show_counter, RCHUNK_ERRORS_SENT),
-	RCHUNK_ATTR("errors_received", rchunk_show_counter, RCHUNK_ERRORS_RECEIVED),
-	RCHUNK_ATTR("send_wrs", rchunk_show_counter, RCHUNK_SEND_WRS),
-	RCHUNK_ATTR("send_posts", rchunk_show_counter, RCHUNK_SEND_POSTS),
-	RCHUNK_ATTR("send_completions", rchunk_show_counter, RCHUNK_SEND_COMPLETIONS),
-	RCHUNK_ATTR("send_queue_full", rchunk_show_counter, RCHUNK_SEND_QUEUE_FULL),
-	RCHUNK_ATTR("recv_wrs", rchunk_show_counter, RCHUNK_RECV_WRS),
-	RCHUNK_ATTR("recv_posts", rchunk_show_counter, RCHUNK_RECV_POSTS),
-	RCHUNK_ATTR("bounces", rchunk_show_counter, RCHUNK_BOUNCES),
-	RCHUNK_ATTR("fetch_waits", rchunk_show_counter, RCHUNK_FETCH_WAITS),
-	RCHUNK_ATTR("allocations", rchunk_show_counter, RCHUNK_ALLOCATIONS),
-	RCHUNK_ATTR("refused", rchunk_show_counter, RCHUNK_REFUSED),
-	RCHUNK_ATTR("refused_too_large", rchunk_show_counter, RCHUNK_REFUSED_TOO_LARGE),
-	RCHUNK_ATTR("drops_short", rchunk_show_counter, RCHUNK_DROPS_SHORT),
-	RCHUNK_ATTR("drops_version", rchunk_show_counter, RCHUNK_DROPS_VERSION),
-	RCHUNK_ATTR("drops_header", rchunk_show_counter, RCHUNK_DROPS_HEADER),
-	RCHUNK_ATTR("drops_chunks", rchunk_show_counter, RCHUNK_DROPS_CHUNKS),
-	RCHUNK_ATTR("drops_segments", rchunk_show_counter, RCHUNK_DROPS_SEGMENTS),
-	RCHUNK_ATTR("drops_too_large", rchunk_show_counter, RCHUNK_DROPS_TOO_LARGE),
-	RCHUNK_ATTR("drops_unexpected", rchunk_show_counter, RCHUNK_DROPS_UNEXPECTED),
-	RCHUNK_ATTR("overruns", rchunk_show_counter, RCHUNK_OVERRUNS),
-	RCHUNK_ATTR("stalls", rchunk_show_counter, RCHUNK_STALLS),
-	RCHUNK_ATTR("probes", rchunk_show_counter, RCHUNK_PROBES),
-	RCHUNK_ATTR("reconnects", rchunk_show_counter, RCHUNK_RECONNECTS),
-	RCHUNK_ATTR("failed_attempts", rchunk_show_counter, RCHUNK_FAILED_ATTEMPTS),
-	RCHUNK_ATTR("bytes_sent", rchunk_show_counter, RCHUNK_BYTES_SENT),
-	RCHUNK_ATTR("bytes_received", rchunk_show_counter, RCHUNK_BYTES_RECEIVED),
+	RCHUNK_ATTR("calls", rchunk_show_counter, RCHUNK_COUNT_CALLS),
+	RCHUNK_ATTR("calls_inline", rchunk_show_counter, RCHUNK_COUNT_CALLS_INLINE),
+	RCHUNK_ATTR("calls_read_chunk", rchunk_show_counter, RCHUNK_COUNT_CALLS_READ_CHUNK),
+	RCHUNK_ATTR("calls_write_chunk", rchunk_show_counter, RCHUNK_COUNT_CALLS_WRITE_CHUNK),
+	RCHUNK_ATTR("calls_long", rchunk_show_counter, RCHUNK_COUNT_CALLS_LONG),
+	RCHUNK_ATTR("calls_reply_chunk", rchunk_show_counter, RCHUNK_COUNT_CALLS_REPLY_CHUNK),
+	RCHUNK_ATTR("calls_failed", rchunk_show_counter, RCHUNK_COUNT_CALLS_FAILED),
+	RCHUNK_ATTR("calls_repeated", rchunk_show_counter, RCHUNK_COUNT_CALLS_REPEATED),
+	RCHUNK_ATTR("calls_aborted", rchunk_show_counter, RCHUNK_COUNT_CALLS_ABORTED),
+	RCHUNK_ATTR("credit_waits", rchunk_show_counter, RCHUNK_COUNT_CREDIT_WAITS),
+	RCHUNK_ATTR("requests_received", rchunk_show_counter, RCHUNK_COUNT_REQUESTS_RECEIVED),
+	RCHUNK_ATTR("replies", rchunk_show_counter, RCHUNK_COUNT_REPLIES),
+	RCHUNK_ATTR("replies_long", rchunk_show_counter, RCHUNK_COUNT_REPLIES_LONG),
+	RCHUNK_ATTR("errors_sent", rchunk_show_counter, RCHUNK_COUNT_ERRORS_SENT),
+	RCHUNK_ATTR("errors_received", rchunk_show_counter, RCHUNK_COUNT_ERRORS_RECEIVED),
+	RCHUNK_ATTR("send_wrs", rchunk_show_counter, RCHUNK_COUNT_SEND_WRS),
+	RCHUNK_ATTR("send_posts", rchunk_show_counter, RCHUNK_COUNT_SEND_POSTS),
+	RCHUNK_ATTR("send_completions", rchunk_show_counter, RCHUNK_COUNT_SEND_COMPLETIONS),
+	RCHUNK_ATTR("send_queue_full", rchunk_show_counter, RCHUNK_COUNT_SEND_QUEUE_FULL),
+	RCHUNK_ATTR("recv_wrs", rchunk_show_counter, RCHUNK_COUNT_RECV_WRS),
+	RCHUNK_ATTR("recv_posts", rchunk_show_counter, RCHUNK_COUNT_RECV_POSTS),
+	RCHUNK_ATTR("bounces", rchunk_show_counter, RCHUNK_COUNT_BOUNCES),
+	RCHUNK_ATTR("fetch_waits", rchunk_show_counter, RCHUNK_COUNT_FETCH_WAITS),
+	RCHUNK_ATTR("allocations", rchunk_show_counter, RCHUNK_COUNT_ALLOCATIONS),
+	RCHUNK_ATTR("refused", rchunk_show_counter, RCHUNK_COUNT_REFUSED),
+	RCHUNK_ATTR("refused_too_large", rchunk_show_counter, RCHUNK_COUNT_REFUSED_TOO_LARGE),
+	RCHUNK_ATTR("drops_short", rchunk_show_counter, RCHUNK_COUNT_DROPS_SHORT),
+	RCHUNK_ATTR("drops_version", rchunk_show_counter, RCHUNK_COUNT_DROPS_VERSION),
+	RCHUNK_ATTR("drops_header", rchunk_show_counter, RCHUNK_COUNT_DROPS_HEADER),
+	RCHUNK_ATTR("drops_chunks", rchunk_show_counter, RCHUNK_COUNT_DROPS_CHUNKS),
+	RCHUNK_ATTR("drops_segments", rchunk_show_counter, RCHUNK_COUNT_DROPS_SEGMENTS),
+	RCHUNK_ATTR("drops_too_large", rchunk_show_counter, RCHUNK_COUNT_DROPS_TOO_LARGE),
+	RCHUNK_ATTR("drops_unexpected", rchunk_show_counter, RCHUNK_COUNT_DROPS_UNEXPECTED),
+	RCHUNK_ATTR("overruns", rchunk_show_counter, RCHUNK_COUNT_OVERRUNS),
+	RCHUNK_ATTR("stalls", rchunk_show_counter, RCHUNK_COUNT_STALLS),
+	RCHUNK_ATTR("probes", rchunk_show_counter, RCHUNK_COUNT_PROBES),
+	RCHUNK_ATTR("reconnects", rchunk_show_counter, RCHUNK_COUNT_RECONNECTS),
+	RCHUNK_ATTR("reconnects_failed", rchunk_show_counter, RCHUNK_COUNT_RECONNECTS_FAILED),
+	RCHUNK_ATTR("bytes_sent", rchunk_show_counter, RCHUNK_COUNT_BYTES_SENT),
+	RCHUNK_ATTR("bytes_received", rchunk_show_counter, RCHUNK_COUNT_BYTES_RECEIVED),
 	{}
 };
 
@@ -203,7 +211,7 @@ static const struct rchunk_attr rchunk_listener_attrs[] = {
 	RCHUNK_ATTR("accepted", rchunk_show_listener, RCHUNK_LISTENER(accepted)),
 	RCHUNK_ATTR("refused", rchunk_show_listener, RCHUNK_LISTENER(refused)),
 	RCHUNK_ATTR("over_limit", rchunk_show_listener, RCHUNK_LISTENER(over_limit)),
-	RCHUNK_ATTR("fetch_bytes", rchunk_show_listener, RCHUNK_LISTENER(budget.used)),
+	RCHUNK_ATTR("fetch_bytes_used", rchunk_show_listener, RCHUNK_LISTENER(budget.used)),
 	{}
 };
 

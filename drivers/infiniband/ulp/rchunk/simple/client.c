@@ -29,16 +29,16 @@ struct rchunk_rpc *rchunk_rpc_begin(struct rchunk_conn *conn, const struct rchun
 	rpc->call.timeout_ms = target->timeout_ms;
 	rpc->call.reply_max = RCHUNK_REPLY_HEADER + RCHUNK_DEFAULT_RESULTS;
 
-	rchunk_put_u32(rpc, be32_to_cpu(rchunk_conn_next_xid(conn)));
-	rchunk_put_u32(rpc, RCHUNK_RPC_CALL);
-	rchunk_put_u32(rpc, RCHUNK_ONC_VERSION);
-	rchunk_put_u32(rpc, target->program);
-	rchunk_put_u32(rpc, target->version);
-	rchunk_put_u32(rpc, procedure);
-	rchunk_put_u32(rpc, cred->flavor);
-	rchunk_put_opaque(rpc, cred->body, cred->len);
-	rchunk_put_u32(rpc, RCHUNK_AUTH_NONE);
-	rchunk_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, be32_to_cpu(rchunk_conn_next_xid(conn)));
+	rchunk_xdr_put_u32(rpc, RCHUNK_RPC_CALL);
+	rchunk_xdr_put_u32(rpc, RCHUNK_ONC_VERSION);
+	rchunk_xdr_put_u32(rpc, target->program);
+	rchunk_xdr_put_u32(rpc, target->version);
+	rchunk_xdr_put_u32(rpc, procedure);
+	rchunk_xdr_put_u32(rpc, cred->flavor);
+	rchunk_xdr_put_opaque(rpc, cred->body, cred->len);
+	rchunk_xdr_put_u32(rpc, RCHUNK_AUTH_NONE);
+	rchunk_xdr_put_u32(rpc, 0);
 	return rpc;
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_begin);
@@ -69,12 +69,12 @@ void rchunk_rpc_expect_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 }
 EXPORT_SYMBOL_GPL(rchunk_rpc_expect_payload);
 
-void rchunk_rpc_repeatable(struct rchunk_rpc *rpc)
+void rchunk_rpc_set_repeatable(struct rchunk_rpc *rpc)
 {
 	if (rchunk_rpc_require_unsent(rpc))
 		rpc->call.flags |= RCHUNK_CALL_REPEATABLE;
 }
-EXPORT_SYMBOL_GPL(rchunk_rpc_repeatable);
+EXPORT_SYMBOL_GPL(rchunk_rpc_set_repeatable);
 
 static int rchunk_accept_error(u32 stat)
 {
@@ -108,17 +108,17 @@ static int rchunk_get_reply_header(struct rchunk_rpc *rpc)
 	u32 len;
 
 	/* The transport could not look inside a Reply chunk. */
-	if (rchunk_get_u32(rpc) != be32_to_cpup(rpc->out->data) ||
-	    rchunk_get_u32(rpc) != RCHUNK_RPC_REPLY)
+	if (rchunk_xdr_get_u32(rpc) != be32_to_cpup(rpc->out->data) ||
+	    rchunk_xdr_get_u32(rpc) != RCHUNK_RPC_REPLY)
 		return -EBADMSG;
 
-	switch (rchunk_get_u32(rpc)) {
+	switch (rchunk_xdr_get_u32(rpc)) {
 	case RCHUNK_MSG_ACCEPTED:
-		rchunk_get_u32(rpc);
-		rchunk_get_opaque(rpc, RCHUNK_MAX_AUTH, &len);
-		return rchunk_accept_error(rchunk_get_u32(rpc));
+		rchunk_xdr_get_u32(rpc);
+		rchunk_xdr_get_opaque(rpc, RCHUNK_MAX_AUTH, &len);
+		return rchunk_accept_error(rchunk_xdr_get_u32(rpc));
 	case RCHUNK_MSG_DENIED:
-		return rchunk_reject_error(rchunk_get_u32(rpc));
+		return rchunk_reject_error(rchunk_xdr_get_u32(rpc));
 	default:
 		return -EBADMSG;
 	}

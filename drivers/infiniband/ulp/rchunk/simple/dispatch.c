@@ -13,32 +13,32 @@
 static void rchunk_put_reply_header(struct rchunk_rpc *rpc, enum rchunk_reply_stat stat)
 {
 	rchunk_rpc_rewind(rpc);
-	rchunk_put_u32(rpc, be32_to_cpu(rpc->request->xid));
-	rchunk_put_u32(rpc, RCHUNK_RPC_REPLY);
-	rchunk_put_u32(rpc, stat);
+	rchunk_xdr_put_u32(rpc, be32_to_cpu(rpc->request->xid));
+	rchunk_xdr_put_u32(rpc, RCHUNK_RPC_REPLY);
+	rchunk_xdr_put_u32(rpc, stat);
 }
 
 static void rchunk_put_accepted(struct rchunk_rpc *rpc, enum rchunk_accept_stat stat)
 {
 	rchunk_put_reply_header(rpc, RCHUNK_MSG_ACCEPTED);
-	rchunk_put_u32(rpc, RCHUNK_AUTH_NONE);
-	rchunk_put_u32(rpc, 0);
-	rchunk_put_u32(rpc, stat);
+	rchunk_xdr_put_u32(rpc, RCHUNK_AUTH_NONE);
+	rchunk_xdr_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, stat);
 }
 
 static void rchunk_put_auth_error(struct rchunk_rpc *rpc, enum rchunk_auth_stat stat)
 {
 	rchunk_put_reply_header(rpc, RCHUNK_MSG_DENIED);
-	rchunk_put_u32(rpc, RCHUNK_AUTH_ERROR);
-	rchunk_put_u32(rpc, stat);
+	rchunk_xdr_put_u32(rpc, RCHUNK_AUTH_ERROR);
+	rchunk_xdr_put_u32(rpc, stat);
 }
 
 static void rchunk_put_rpc_mismatch(struct rchunk_rpc *rpc)
 {
 	rchunk_put_reply_header(rpc, RCHUNK_MSG_DENIED);
-	rchunk_put_u32(rpc, RCHUNK_RPC_MISMATCH);
-	rchunk_put_u32(rpc, RCHUNK_ONC_VERSION);
-	rchunk_put_u32(rpc, RCHUNK_ONC_VERSION);
+	rchunk_xdr_put_u32(rpc, RCHUNK_RPC_MISMATCH);
+	rchunk_xdr_put_u32(rpc, RCHUNK_ONC_VERSION);
+	rchunk_xdr_put_u32(rpc, RCHUNK_ONC_VERSION);
 }
 
 /* Returns the program, or NULL having put the reply that says why not. */
@@ -62,8 +62,8 @@ static const struct rchunk_program *rchunk_find_program(const struct rchunk_serv
 		rchunk_put_accepted(rpc, RCHUNK_PROG_UNAVAIL);
 	} else {
 		rchunk_put_accepted(rpc, RCHUNK_PROG_MISMATCH);
-		rchunk_put_u32(rpc, lowest);
-		rchunk_put_u32(rpc, highest);
+		rchunk_xdr_put_u32(rpc, lowest);
+		rchunk_xdr_put_u32(rpc, highest);
 	}
 	return NULL;
 }
@@ -87,17 +87,17 @@ static int rchunk_route_call(const struct rchunk_service *service, struct rchunk
 	const struct rchunk_program *program;
 	u32 number, version, procedure, len;
 
-	if (rchunk_get_u32(rpc) != RCHUNK_ONC_VERSION && !rpc->error) {
+	if (rchunk_xdr_get_u32(rpc) != RCHUNK_ONC_VERSION && !rpc->error) {
 		rchunk_put_rpc_mismatch(rpc);
 		return 0;
 	}
-	number = rchunk_get_u32(rpc);
-	version = rchunk_get_u32(rpc);
-	procedure = rchunk_get_u32(rpc);
-	rpc->cred.flavor = rchunk_get_u32(rpc);
-	rpc->cred.body = rchunk_get_opaque(rpc, RCHUNK_MAX_AUTH, &rpc->cred.len);
-	rchunk_get_u32(rpc);
-	rchunk_get_opaque(rpc, RCHUNK_MAX_AUTH, &len);
+	number = rchunk_xdr_get_u32(rpc);
+	version = rchunk_xdr_get_u32(rpc);
+	procedure = rchunk_xdr_get_u32(rpc);
+	rpc->cred.flavor = rchunk_xdr_get_u32(rpc);
+	rpc->cred.body = rchunk_xdr_get_opaque(rpc, RCHUNK_MAX_AUTH, &rpc->cred.len);
+	rchunk_xdr_get_u32(rpc);
+	rchunk_xdr_get_opaque(rpc, RCHUNK_MAX_AUTH, &len);
 	if (rpc->error)
 		return rpc->error;
 
@@ -132,8 +132,8 @@ int rchunk_dispatch_call(const struct rchunk_service *service, struct rchunk_rpc
 	rpc->in_len = rpc->request->len;
 
 	/* The transport could not look inside a Long Call. */
-	if (rchunk_get_u32(rpc) != be32_to_cpu(rpc->request->xid) ||
-	    rchunk_get_u32(rpc) != RCHUNK_RPC_CALL)
+	if (rchunk_xdr_get_u32(rpc) != be32_to_cpu(rpc->request->xid) ||
+	    rchunk_xdr_get_u32(rpc) != RCHUNK_RPC_CALL)
 		return -EPROTO;
 
 	err = rchunk_route_call(service, rpc);

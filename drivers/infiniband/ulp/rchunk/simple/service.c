@@ -235,7 +235,7 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 	struct rchunk_server *server;
 	int err = -ENOMEM;
 
-	if (!rchunk_service_valid(service) || own.ops || own.context || own.request_size)
+	if (!rchunk_service_valid(service) || own.ops || own.context || own.request_private_size)
 		return ERR_PTR(-EINVAL);
 
 	server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
@@ -250,8 +250,8 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 
 	own.ops = &rchunk_server_ops;
 	own.context = server;
-	own.request_size = sizeof(struct rchunk_job);
-	own.flags |= RCHUNK_ATOMIC_REQUESTS;
+	own.request_private_size = sizeof(struct rchunk_job);
+	own.flags |= RCHUNK_CONN_ATOMIC_REQUESTS;
 	server->listener = rchunk_listen(addr, &own);
 	if (!IS_ERR(server->listener))
 		return server;
@@ -278,7 +278,7 @@ void rchunk_server_stop(struct rchunk_server *server)
 }
 EXPORT_SYMBOL_GPL(rchunk_server_stop);
 
-void rchunk_rpc_on_end(struct rchunk_rpc *rpc, void (*fn)(void *arg), void *arg)
+void rchunk_rpc_after_reply(struct rchunk_rpc *rpc, void (*fn)(void *arg), void *arg)
 {
 	/* The error keeps the reply from using what @fn frees. */
 	if (!rpc->request || rpc->on_end) {
@@ -289,4 +289,4 @@ void rchunk_rpc_on_end(struct rchunk_rpc *rpc, void (*fn)(void *arg), void *arg)
 	rpc->on_end = fn;
 	rpc->on_end_arg = arg;
 }
-EXPORT_SYMBOL_GPL(rchunk_rpc_on_end);
+EXPORT_SYMBOL_GPL(rchunk_rpc_after_reply);

@@ -89,23 +89,23 @@ static void *rchunk_reserve(struct rchunk_rpc *rpc, u32 len)
 	return rpc->out->data + start;
 }
 
-void rchunk_put_u32(struct rchunk_rpc *rpc, u32 value)
+void rchunk_xdr_put_u32(struct rchunk_rpc *rpc, u32 value)
 {
 	__be32 *word = rchunk_reserve(rpc, sizeof(*word));
 
 	if (word)
 		*word = cpu_to_be32(value);
 }
-EXPORT_SYMBOL_GPL(rchunk_put_u32);
+EXPORT_SYMBOL_GPL(rchunk_xdr_put_u32);
 
-void rchunk_put_u64(struct rchunk_rpc *rpc, u64 value)
+void rchunk_xdr_put_u64(struct rchunk_rpc *rpc, u64 value)
 {
-	rchunk_put_u32(rpc, upper_32_bits(value));
-	rchunk_put_u32(rpc, lower_32_bits(value));
+	rchunk_xdr_put_u32(rpc, upper_32_bits(value));
+	rchunk_xdr_put_u32(rpc, lower_32_bits(value));
 }
-EXPORT_SYMBOL_GPL(rchunk_put_u64);
+EXPORT_SYMBOL_GPL(rchunk_xdr_put_u64);
 
-void rchunk_put_fixed(struct rchunk_rpc *rpc, const void *data, u32 len)
+void rchunk_xdr_put_fixed(struct rchunk_rpc *rpc, const void *data, u32 len)
 {
 	void *to = rchunk_reserve(rpc, len);
 
@@ -114,14 +114,14 @@ void rchunk_put_fixed(struct rchunk_rpc *rpc, const void *data, u32 len)
 		memset(to + len, 0, rchunk_xdr_pad(len));
 	}
 }
-EXPORT_SYMBOL_GPL(rchunk_put_fixed);
+EXPORT_SYMBOL_GPL(rchunk_xdr_put_fixed);
 
-void rchunk_put_opaque(struct rchunk_rpc *rpc, const void *data, u32 len)
+void rchunk_xdr_put_opaque(struct rchunk_rpc *rpc, const void *data, u32 len)
 {
-	rchunk_put_u32(rpc, len);
-	rchunk_put_fixed(rpc, data, len);
+	rchunk_xdr_put_u32(rpc, len);
+	rchunk_xdr_put_fixed(rpc, data, len);
 }
-EXPORT_SYMBOL_GPL(rchunk_put_opaque);
+EXPORT_SYMBOL_GPL(rchunk_xdr_put_opaque);
 
 static void rchunk_rpc_cut(struct rchunk_rpc *rpc)
 {
@@ -133,18 +133,18 @@ static void rchunk_rpc_cut(struct rchunk_rpc *rpc)
 	rpc->out_cut = rpc->out_len;
 }
 
-void rchunk_put_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
+void rchunk_xdr_put_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 {
 	if (rpc->nr_parts >= 2 * RCHUNK_MAX_CHUNKS || !rchunk_buf_valid(&buf))
 		rchunk_rpc_fail(rpc, -EINVAL);
-	rchunk_put_u32(rpc, buf.len);
+	rchunk_xdr_put_u32(rpc, buf.len);
 	if (rpc->error)
 		return;
 
 	rchunk_rpc_cut(rpc);
 	rpc->parts[rpc->nr_parts++] = (struct rchunk_part){ buf, RCHUNK_PART_PAYLOAD };
 }
-EXPORT_SYMBOL_GPL(rchunk_put_payload);
+EXPORT_SYMBOL_GPL(rchunk_xdr_put_payload);
 
 /* The message that was put, without error. Inline parts and payloads alternate in it. */
 struct rchunk_msg rchunk_rpc_seal(struct rchunk_rpc *rpc)
@@ -167,7 +167,7 @@ static const struct rchunk_read_chunk *rchunk_next_read(const struct rchunk_rpc 
 	return &rpc->request->reads[rpc->in_payloads];
 }
 
-const void *rchunk_get_fixed(struct rchunk_rpc *rpc, u32 len)
+const void *rchunk_xdr_get_fixed(struct rchunk_rpc *rpc, u32 len)
 {
 	const struct rchunk_read_chunk *chunk = rchunk_next_read(rpc);
 	u64 end = round_up((u64)rpc->in_pos + len, 4);
@@ -184,42 +184,42 @@ const void *rchunk_get_fixed(struct rchunk_rpc *rpc, u32 len)
 	rpc->in_pos = end;
 	return rpc->in + start;
 }
-EXPORT_SYMBOL_GPL(rchunk_get_fixed);
+EXPORT_SYMBOL_GPL(rchunk_xdr_get_fixed);
 
-u32 rchunk_get_u32(struct rchunk_rpc *rpc)
+u32 rchunk_xdr_get_u32(struct rchunk_rpc *rpc)
 {
-	const __be32 *word = rchunk_get_fixed(rpc, sizeof(*word));
+	const __be32 *word = rchunk_xdr_get_fixed(rpc, sizeof(*word));
 
 	return word ? be32_to_cpu(*word) : 0;
 }
-EXPORT_SYMBOL_GPL(rchunk_get_u32);
+EXPORT_SYMBOL_GPL(rchunk_xdr_get_u32);
 
-u64 rchunk_get_u64(struct rchunk_rpc *rpc)
+u64 rchunk_xdr_get_u64(struct rchunk_rpc *rpc)
 {
-	const __be32 *words = rchunk_get_fixed(rpc, sizeof(u64));
+	const __be32 *words = rchunk_xdr_get_fixed(rpc, sizeof(u64));
 
 	return words ? (u64)be32_to_cpu(words[0]) << 32 | be32_to_cpu(words[1]) : 0;
 }
-EXPORT_SYMBOL_GPL(rchunk_get_u64);
+EXPORT_SYMBOL_GPL(rchunk_xdr_get_u64);
 
-const void *rchunk_get_opaque(struct rchunk_rpc *rpc, u32 max, u32 *len)
+const void *rchunk_xdr_get_opaque(struct rchunk_rpc *rpc, u32 max, u32 *len)
 {
-	u32 count = rchunk_get_u32(rpc);
+	u32 count = rchunk_xdr_get_u32(rpc);
 	const void *data;
 
 	if (count > max)
 		rchunk_rpc_fail(rpc, -EBADMSG);
-	data = rchunk_get_fixed(rpc, count);
+	data = rchunk_xdr_get_fixed(rpc, count);
 	*len = data ? count : 0;
 	return data;
 }
-EXPORT_SYMBOL_GPL(rchunk_get_opaque);
+EXPORT_SYMBOL_GPL(rchunk_xdr_get_opaque);
 
 /* Get a payload's length, and check it. @data is set to its bytes, or NULL for a chunk. */
 static u32 rchunk_get_payload_len(struct rchunk_rpc *rpc, const void **data)
 {
 	const struct rchunk_read_chunk *chunk = rchunk_next_read(rpc);
-	u32 len = rchunk_get_u32(rpc), offered;
+	u32 len = rchunk_xdr_get_u32(rpc), offered;
 
 	*data = NULL;
 	if (chunk && chunk->position == rpc->in_pos + rpc->in_placed) {
@@ -228,7 +228,7 @@ static u32 rchunk_get_payload_len(struct rchunk_rpc *rpc, const void **data)
 		   rpc->results[rpc->in_payloads].placed) {
 		offered = rpc->results[rpc->in_payloads].len;
 	} else {
-		*data = rchunk_get_fixed(rpc, len);
+		*data = rchunk_xdr_get_fixed(rpc, len);
 		offered = len;
 	}
 
@@ -237,7 +237,7 @@ static u32 rchunk_get_payload_len(struct rchunk_rpc *rpc, const void **data)
 	return rpc->error ? 0 : len;
 }
 
-u32 rchunk_peek_payload(struct rchunk_rpc *rpc)
+u32 rchunk_xdr_peek_payload(struct rchunk_rpc *rpc)
 {
 	u32 len, pos = rpc->in_pos;
 	const void *data;
@@ -246,7 +246,7 @@ u32 rchunk_peek_payload(struct rchunk_rpc *rpc)
 	rpc->in_pos = pos;
 	return len;
 }
-EXPORT_SYMBOL_GPL(rchunk_peek_payload);
+EXPORT_SYMBOL_GPL(rchunk_xdr_peek_payload);
 
 static void rchunk_rpc_pulled(struct rchunk_request *request, int status)
 {
@@ -277,7 +277,7 @@ static bool rchunk_same_start(const struct rchunk_buf *a, const struct rchunk_bu
 	return a->kind == b->kind && a->addr == b->addr && a->offset == b->offset;
 }
 
-u32 rchunk_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
+u32 rchunk_xdr_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 {
 	const void *data;
 	u32 len = rchunk_get_payload_len(rpc, &data);
@@ -293,7 +293,7 @@ u32 rchunk_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 
 	buf.len = len;
 	if (data)
-		rchunk_buf_write(&buf, data, len);
+		rchunk_buf_copy_in(&buf, data, len);
 	else if (rpc->request)
 		rchunk_rpc_fail(rpc, rchunk_rpc_pull(rpc, &buf));
 	else if (!rchunk_same_start(&buf, &rpc->results[rpc->in_payloads].buf))
@@ -303,4 +303,4 @@ u32 rchunk_get_payload(struct rchunk_rpc *rpc, struct rchunk_buf buf)
 		rpc->in_payloads++;
 	return rpc->error ? 0 : len;
 }
-EXPORT_SYMBOL_GPL(rchunk_get_payload);
+EXPORT_SYMBOL_GPL(rchunk_xdr_get_payload);

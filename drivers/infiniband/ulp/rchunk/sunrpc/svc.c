@@ -119,16 +119,16 @@ static struct svc_xprt *rchunk_svc_listen(struct svc_serv *serv, struct net *net
 {
 	struct rchunk_svc_listener *port = kzalloc(sizeof(*port), GFP_KERNEL);
 	const struct rchunk_params params = {
-		.ops		 = &rchunk_svc_conn_ops,
-		.context	 = port,
-		.net		 = net,
-		.inline_size	 = READ_ONCE(rchunk_tunable_inline_size),
-		.credits	 = READ_ONCE(rchunk_tunable_credits),
-		.flags		 = RCHUNK_ATOMIC_REQUESTS,
-		.reverse_credits = RCHUNK_SVC_CALLBACKS,
-		.max_payload	 = svc_serv_maxpages(serv) * PAGE_SIZE,
-		.request_size	 = rchunk_svc_rpc_size(serv),
-		.max_conns	 = RCHUNK_SVC_MAX_CONNS,
+		.ops			= &rchunk_svc_conn_ops,
+		.context		= port,
+		.net			= net,
+		.inline_size		= READ_ONCE(rchunk_tunable_inline_size),
+		.credits		= READ_ONCE(rchunk_tunable_credits),
+		.flags			= RCHUNK_CONN_ATOMIC_REQUESTS,
+		.reverse_credits	= RCHUNK_SVC_CALLBACKS,
+		.max_payload		= svc_serv_maxpages(serv) * PAGE_SIZE,
+		.request_private_size	= rchunk_svc_rpc_size(serv),
+		.max_conns		= RCHUNK_SVC_MAX_CONNS,
 	};
 	struct rchunk_listener *listener;
 	struct sockaddr_storage bound;

@@ -122,7 +122,7 @@ static void rchunk_svc_write(struct rchunk_svc_rpc *rpc, u32 position, const voi
 {
 	struct rchunk_buf to = rchunk_svc_span(rpc, position, len);
 
-	rchunk_buf_write(&to, from, len);
+	rchunk_buf_copy_in(&to, from, len);
 }
 
 /*

@@ -60,13 +60,13 @@ static int rchunk_xprt_dial(struct rchunk_xprt *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
 	const struct rchunk_params params = {
-		.ops		 = &rchunk_xprt_conn_ops,
-		.context	 = xprt,
-		.net		 = xprt->xprt_net,
-		.inline_size	 = READ_ONCE(rchunk_tunable_inline_size),
-		.credits	 = xprt->max_reqs,
-		.reverse_credits = rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
-		.request_size	 = sizeof(void *),
+		.ops			= &rchunk_xprt_conn_ops,
+		.context		= xprt,
+		.net			= xprt->xprt_net,
+		.inline_size		= READ_ONCE(rchunk_tunable_inline_size),
+		.credits		= xprt->max_reqs,
+		.reverse_credits	= rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
+		.request_private_size	= sizeof(void *),
 	};
 	struct rchunk_conn_info info;
 	struct rchunk_conn *conn;

@@ -216,16 +216,16 @@ int standin_get(struct rchunk_pool *pool, struct rchunk_region *region)
 	};
 	int err;
 
-	while ((err = rchunk_pool_get(pool, &region, 1, &wait.waiter)) == -EAGAIN) {
+	while ((err = rchunk_pool_get_mrs(pool, &region, 1, &wait.waiter)) == -EAGAIN) {
 		if (!wait_for_completion_timeout(&wait.woken, 10 * HZ)) {
-			rchunk_pool_cancel(pool, &wait.waiter);
+			rchunk_pool_cancel_wait(pool, &wait.waiter);
 			return -ETIMEDOUT;
 		}
 	}
 	return err;
 }
 
-void standin_register(struct kunit *test, struct rchunk_region *region, enum rchunk_iova mode,
+void standin_register(struct kunit *test, struct rchunk_region *region, enum rchunk_iova_mode mode,
 		      u64 iova)
 {
 	struct standin *standin = test->priv;
@@ -243,7 +243,7 @@ void standin_release(struct kunit *test, struct rchunk_region *region)
 
 	rchunk_region_invalidate(region, &chain);
 	standin_post(test, &chain);
-	KUNIT_EXPECT_EQ(test, rchunk_region_put(region), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_region_unmap(region), 0);
 }
 
 int standin_init(struct kunit *test)

@@ -65,14 +65,14 @@ struct rchunk_region *standin_map(struct kunit *test, const struct rchunk_buf *b
 struct rchunk_region *standin_region(struct kunit *test, u32 offset, u32 len,
 				     enum rchunk_role role);
 
-/* rchunk_pool_get() that waits, for ten seconds at most. */
+/* rchunk_pool_get_mrs() that waits, for ten seconds at most. */
 int standin_get(struct rchunk_pool *pool, struct rchunk_region *region);
 
 /* Gets and registers a region's MRs, and posts the REG_MRs. */
-void standin_register(struct kunit *test, struct rchunk_region *region, enum rchunk_iova mode,
+void standin_register(struct kunit *test, struct rchunk_region *region, enum rchunk_iova_mode mode,
 		      u64 iova);
 
-/* Invalidates and puts a region. */
+/* Invalidates and unmaps a region. */
 void standin_release(struct kunit *test, struct rchunk_region *region);
 
 /* Carries out what a chain does to keys. */

@@ -201,7 +201,7 @@ static bool model_matches(struct model *model, u32 first, u32 key, u64 addr, u32
 
 static void model_split_round(struct model *model)
 {
-	struct rchunk_region *region = model_pick_region(model, RCHUNK_REMOTE_SINK, 0, true);
+	struct rchunk_region *region = model_pick_region(model, RCHUNK_ROLE_REMOTE_SINK, 0, true);
 	const struct rchunk_segment *segment = rchunk_region_segments(region);
 	u64 page = BIT_ULL(32) - PAGE_SIZE;
 	u32 i, done = 0;
@@ -310,9 +310,10 @@ static void model_build_round(struct model *model)
 
 	for (i = 0; i < nr_regions; i++) {
 		u32 flags = model_random(model, 3) ? 0 : RCHUNK_MAP_LOCAL_MR;
+		enum rchunk_role role = read ? RCHUNK_ROLE_READ_SINK : RCHUNK_ROLE_LOCAL_SOURCE;
 
-		regions[i] = model_pick_region(model, read ? RCHUNK_READ_SINK : RCHUNK_LOCAL_SOURCE,
-					       flags, flags || (read && limits->iwarp));
+		regions[i] = model_pick_region(model, role, flags,
+					       flags || (read && limits->iwarp));
 	}
 	model_pick_remote(model);
 
@@ -328,7 +329,7 @@ static void model_build_round(struct model *model)
 		}
 		MODEL_CHECK(model, done == model->len);
 		standin_post(model->test, &chain);
-		rchunk_rw_put(rw);
+		rchunk_rw_free(rw);
 	}
 	for (i = 0; i < nr_regions; i++)
 		standin_release(model->test, regions[i]);
@@ -343,13 +344,15 @@ static void model_copy_round(struct model *model)
 	/* Runs may overlap, so a byte's value must follow from its address. */
 	for (i = 0; i < buf.len; i++)
 		flat[i] = model->addrs[i] % 251 + model->round;
-	rchunk_buf_write(&buf, flat, buf.len + 1);
+	rchunk_buf_copy_in(&buf, flat, buf.len + 1);
 	for (i = 0; i < buf.len && *(u8 *)model->addrs[i] == flat[i]; i++)
 		;
 	MODEL_CHECK(model, i == buf.len);
 
 	memset(flat, 0, buf.len + 1);
-	rchunk_buf_read(&buf, flat);
+	rchunk_buf_copy_out(&buf, flat, buf.len / 2);
+	MODEL_CHECK(model, !memchr_inv(flat + buf.len / 2, 0, buf.len - buf.len / 2));
+	rchunk_buf_copy_out(&buf, flat, buf.len + 1);
 	for (i = 0; i < buf.len && *(u8 *)model->addrs[i] == flat[i]; i++)
 		;
 	MODEL_CHECK(model, i == buf.len && !flat[i]);

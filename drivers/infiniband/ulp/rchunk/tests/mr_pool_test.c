@@ -23,7 +23,7 @@ static void count_wake(struct rchunk_waiter *waiter)
 
 static struct rchunk_region *mapped(struct kunit *test, u32 len)
 {
-	return standin_region(test, 0, len, RCHUNK_REMOTE_SOURCE);
+	return standin_region(test, 0, len, RCHUNK_ROLE_REMOTE_SOURCE);
 }
 
 static struct rchunk_region *held(struct kunit *test, u32 len)
@@ -83,7 +83,8 @@ static void steady_state_allocates_nothing(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, standin_stats(test).allocations, warm.allocations);
 	KUNIT_EXPECT_EQ(test, standin_stats(test).waits, warm.waits);
-	KUNIT_EXPECT_EQ(test, standin_stats(test).registered_peak, ARRAY_SIZE(regions) * SMALL);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).registered_bytes_peak,
+			ARRAY_SIZE(regions) * SMALL);
 
 	for (i = 0; i < ARRAY_SIZE(regions); i++)
 		standin_release(test, regions[i]);
@@ -96,19 +97,19 @@ static void waiters_get_all_or_nothing_in_order(struct kunit *test)
 	struct rchunk_region *pair[] = { mapped(test, LARGE), mapped(test, LARGE) };
 	struct rchunk_region *busy = held(test, 2 * LARGE), *one = mapped(test, LARGE);
 
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, pair, 2, &first.waiter), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &one, 1, &second.waiter), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &one, 1, NULL), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, pair, 2, &first.waiter), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &one, 1, &second.waiter), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &one, 1, NULL), -EAGAIN);
 	KUNIT_EXPECT_EQ(test, standin_stats(test).mrs_in_use, 2);
 	KUNIT_EXPECT_EQ(test, first.wakes, 0);
 
 	standin_release(test, busy);
 	KUNIT_EXPECT_GT(test, first.wakes, 0);
 	KUNIT_EXPECT_EQ(test, second.wakes, 0);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &one, 1, &second.waiter), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, pair, 2, &first.waiter), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &one, 1, &second.waiter), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, pair, 2, &first.waiter), 0);
 	KUNIT_EXPECT_GT(test, second.wakes, 0);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &one, 1, &second.waiter), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &one, 1, &second.waiter), 0);
 
 	standin_release(test, pair[0]);
 	standin_release(test, pair[1]);
@@ -122,11 +123,11 @@ static void cancel_passes_the_turn_on(struct kunit *test)
 	struct rchunk_region *two = mapped(test, 2 * LARGE), *one = mapped(test, LARGE);
 	struct rchunk_region *busy = held(test, LARGE);
 
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &two, 1, &first.waiter), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &one, 1, &second.waiter), -EAGAIN);
-	rchunk_pool_cancel(pool, &first.waiter);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &two, 1, &first.waiter), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &one, 1, &second.waiter), -EAGAIN);
+	rchunk_pool_cancel_wait(pool, &first.waiter);
 	KUNIT_EXPECT_GT(test, second.wakes, 0);
-	rchunk_pool_cancel(pool, &second.waiter);
+	rchunk_pool_cancel_wait(pool, &second.waiter);
 
 	standin_release(test, busy);
 	KUNIT_EXPECT_EQ(test, first.wakes, 0);
@@ -140,8 +141,8 @@ static void request_that_never_fits_fails_at_once(struct kunit *test)
 	struct rchunk_pool *pool = standin_pool(test, 2, 0);
 	struct rchunk_region *regions[] = { mapped(test, 2 * LARGE), mapped(test, SMALL) };
 
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, regions, 1, &wait.waiter), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, regions, 2, &wait.waiter), -E2BIG);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, regions, 1, &wait.waiter), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, regions, 2, &wait.waiter), -E2BIG);
 	KUNIT_EXPECT_FALSE(test, wait.waiter.queued);
 	standin_release(test, regions[0]);
 	standin_release(test, regions[1]);
@@ -155,9 +156,9 @@ static void full_pool_trades_small_for_large(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, size_lent(test, SMALL), 2);
 
 	/* A caller that will not wait must be able to get there too. */
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &large, 1, NULL), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &large, 1, NULL), -EAGAIN);
 	standin_settle(test);
-	KUNIT_EXPECT_EQ(test, rchunk_pool_get(pool, &large, 1, NULL), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &large, 1, NULL), 0);
 	standin_release(test, large);
 
 	KUNIT_EXPECT_EQ(test, size_lent(test, SMALL), 8);
@@ -218,15 +219,15 @@ static void reserve_serves_when_bookkeeping_fails(struct kunit *test)
 	rchunk_pool_destroy(standin->pool);
 	standin->pool = pool;
 
-	region = rchunk_region_map(pool, &buf, 1, RCHUNK_READ_SINK, 0, GFP_NOWAIT);
+	region = rchunk_region_map(pool, &buf, 1, RCHUNK_ROLE_READ_SINK, 0, GFP_NOWAIT);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, region);
 	standin_release(test, region);
 
-	region = standin_map(test, &buf, 1, RCHUNK_LOCAL_SOURCE, 0);
+	region = standin_map(test, &buf, 1, RCHUNK_ROLE_LOCAL_SOURCE, 0);
 	rw = rchunk_rw_build(&region, 1, &remote, 1, &chain, GFP_NOWAIT);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rw);
 	KUNIT_EXPECT_EQ(test, chain.count, nr_pages);
-	rchunk_rw_put(rw);
+	rchunk_rw_free(rw);
 	standin_release(test, region);
 }
 #endif
@@ -254,12 +255,12 @@ static void caller_work(struct work_struct *work)
 		for (i = 0; i < ARRAY_SIZE(bufs); i++)
 			bufs[i] = rchunk_buf_virt(standin->arena, (mix >> i & 1 ? LARGE : 9) - 1);
 		region = rchunk_region_map(standin->pool, bufs, 2 + (mix >> 3 & 1),
-					   RCHUNK_REMOTE_SINK, 0, GFP_KERNEL);
+					   RCHUNK_ROLE_REMOTE_SINK, 0, GFP_KERNEL);
 		if (IS_ERR(region))
 			return;
 		err = standin_get(standin->pool, region);
 		cond_resched();
-		rchunk_region_put(region);
+		WARN_ON(rchunk_region_unmap(region));
 		caller->calls += !err;
 	}
 }

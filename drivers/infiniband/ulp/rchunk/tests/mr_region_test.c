@@ -69,14 +69,15 @@ static void access_is_the_least_that_works(struct kunit *test)
 		u32 flags;
 		int access[2];		/* InfiniBand or RoCE, and iWARP */
 	} cases[] = {
-		{ RCHUNK_REMOTE_SOURCE, 0, { IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_READ } },
-		{ RCHUNK_REMOTE_SINK, 0, { BOTH_WRITES, BOTH_WRITES } },
-		{ RCHUNK_READ_SINK, 0, { NO_MR, BOTH_WRITES } },
-		{ RCHUNK_READ_SINK, RCHUNK_MAP_LOCAL_MR, { IB_ACCESS_LOCAL_WRITE, BOTH_WRITES } },
-		{ RCHUNK_LOCAL_SOURCE, 0, { NO_MR, NO_MR } },
-		{ RCHUNK_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR, { 0, 0 } },
-		{ RCHUNK_LOCAL_SINK, 0, { NO_MR, NO_MR } },
-		{ RCHUNK_LOCAL_SINK, RCHUNK_MAP_LOCAL_MR,
+		{ RCHUNK_ROLE_REMOTE_SOURCE, 0, { IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_READ } },
+		{ RCHUNK_ROLE_REMOTE_SINK, 0, { BOTH_WRITES, BOTH_WRITES } },
+		{ RCHUNK_ROLE_READ_SINK, 0, { NO_MR, BOTH_WRITES } },
+		{ RCHUNK_ROLE_READ_SINK, RCHUNK_MAP_LOCAL_MR,
+		  { IB_ACCESS_LOCAL_WRITE, BOTH_WRITES } },
+		{ RCHUNK_ROLE_LOCAL_SOURCE, 0, { NO_MR, NO_MR } },
+		{ RCHUNK_ROLE_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR, { 0, 0 } },
+		{ RCHUNK_ROLE_LOCAL_SINK, 0, { NO_MR, NO_MR } },
+		{ RCHUNK_ROLE_LOCAL_SINK, RCHUNK_MAP_LOCAL_MR,
 		  { IB_ACCESS_LOCAL_WRITE, IB_ACCESS_LOCAL_WRITE } },
 	};
 	struct standin *standin = test->priv;
@@ -95,7 +96,7 @@ static void access_is_the_least_that_works(struct kunit *test)
 static void iova_rules(struct kunit *test)
 {
 	static const struct {
-		enum rchunk_iova mode;
+		enum rchunk_iova_mode mode;
 		u64 iova;
 		u32 offset, len;
 		int err;
@@ -125,7 +126,8 @@ static void iova_rules(struct kunit *test)
 
 		if (cases[i].mode == RCHUNK_IOVA_DMA)
 			iova = dma;
-		region = standin_region(test, cases[i].offset, cases[i].len, RCHUNK_REMOTE_SINK);
+		region = standin_region(test, cases[i].offset, cases[i].len,
+					RCHUNK_ROLE_REMOTE_SINK);
 		KUNIT_EXPECT_EQ(test, rchunk_region_page_offset(region), cases[i].offset);
 		KUNIT_EXPECT_EQ(test, standin_get(standin->pool, region), 0);
 		err = rchunk_region_register(region, cases[i].mode, cases[i].iova, &chain);
@@ -146,14 +148,14 @@ static void iova_rules(struct kunit *test)
 /* Each MR ends below 2^64, but the second would start there. */
 static void later_mr_may_not_wrap(struct kunit *test)
 {
-	struct rchunk_region *region = ragged(test, RCHUNK_REMOTE_SINK, 0);
+	struct rchunk_region *region = ragged(test, RCHUNK_ROLE_REMOTE_SINK, 0);
 	struct standin *standin = test->priv;
 	struct rchunk_chain chain = {};
 
 	KUNIT_EXPECT_EQ(test, standin_get(standin->pool, region), 0);
 	KUNIT_EXPECT_EQ(test, rchunk_region_register(region, RCHUNK_IOVA_BASE, LAST_PAGE, &chain),
 			-EOVERFLOW);
-	KUNIT_EXPECT_EQ(test, rchunk_region_put(region), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_region_unmap(region), 0);
 }
 
 static unsigned int mrs_needed(struct kunit *test, struct rchunk_region *region)
@@ -169,11 +171,11 @@ static void gaps_take_one_mr_only_with_sg_gaps(struct kunit *test)
 {
 	struct standin *standin = test->priv;
 
-	KUNIT_EXPECT_EQ(test, mrs_needed(test, ragged(test, RCHUNK_REMOTE_SINK, 0)), 5);
+	KUNIT_EXPECT_EQ(test, mrs_needed(test, ragged(test, RCHUNK_ROLE_REMOTE_SINK, 0)), 5);
 	standin_settle(test);
 	standin->limits.gaps = true;
 	standin_pool(test, 0, 0);
-	KUNIT_EXPECT_EQ(test, mrs_needed(test, ragged(test, RCHUNK_REMOTE_SINK, 0)), 1);
+	KUNIT_EXPECT_EQ(test, mrs_needed(test, ragged(test, RCHUNK_ROLE_REMOTE_SINK, 0)), 1);
 }
 
 static void vmalloc_megabyte_fills_one_siw_mr(struct kunit *test)
@@ -189,7 +191,7 @@ static void vmalloc_megabyte_fills_one_siw_mr(struct kunit *test)
 	buf = rchunk_buf_virt(vmalloc(len + 1), len);
 	KUNIT_ASSERT_NOT_NULL(test, buf.addr);
 
-	region = standin_map(test, &buf, 1, RCHUNK_REMOTE_SINK, 0);
+	region = standin_map(test, &buf, 1, RCHUNK_ROLE_REMOTE_SINK, 0);
 	KUNIT_EXPECT_EQ(test, rchunk_region_nr_mrs(region), 1);
 	standin_register(test, region, RCHUNK_IOVA_BASE, 0);
 	mr = standin_find(test, rchunk_region_segments(region)->key);
@@ -199,7 +201,8 @@ static void vmalloc_megabyte_fills_one_siw_mr(struct kunit *test)
 	standin_release(test, region);
 
 	buf.offset = 1;
-	KUNIT_EXPECT_EQ(test, mrs_needed(test, standin_map(test, &buf, 1, RCHUNK_REMOTE_SINK, 0)),
+	KUNIT_EXPECT_EQ(test,
+			mrs_needed(test, standin_map(test, &buf, 1, RCHUNK_ROLE_REMOTE_SINK, 0)),
 			2);
 	vfree(buf.addr);
 }
@@ -214,7 +217,7 @@ static void contiguous_pages_are_one_entry(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(pages); i++)
 		pages[i] = virt_to_page(standin->arena + i * PAGE_SIZE);
-	region = standin_map(test, &buf, 1, RCHUNK_LOCAL_SOURCE, 0);
+	region = standin_map(test, &buf, 1, RCHUNK_ROLE_LOCAL_SOURCE, 0);
 	KUNIT_EXPECT_EQ(test, region->nents, 1);
 	KUNIT_EXPECT_EQ(test, rchunk_region_nr_sges(region), 1);
 	standin_release(test, region);
@@ -222,7 +225,7 @@ static void contiguous_pages_are_one_entry(struct kunit *test)
 
 static void claimed_key_needs_no_local_inv(struct kunit *test)
 {
-	struct rchunk_region *region = ragged(test, RCHUNK_REMOTE_SOURCE, 0);
+	struct rchunk_region *region = ragged(test, RCHUNK_ROLE_REMOTE_SOURCE, 0);
 	struct rchunk_chain chain = {};
 	u32 key;
 
@@ -231,13 +234,13 @@ static void claimed_key_needs_no_local_inv(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rchunk_region_claim_key(region, key ^ 1));
 	KUNIT_EXPECT_TRUE(test, rchunk_region_claim_key(region, key));
 	KUNIT_EXPECT_FALSE(test, rchunk_region_claim_key(region, key));
-	KUNIT_ASSERT_EQ(test, rchunk_region_put(region), -EBUSY);
+	KUNIT_ASSERT_EQ(test, rchunk_region_unmap(region), -EBUSY);
 
 	rchunk_region_invalidate(region, &chain);
 	KUNIT_EXPECT_EQ(test, chain.count, 4);
 	standin_post(test, &chain);
 	KUNIT_EXPECT_NOT_NULL(test, standin_find(test, key));
-	KUNIT_EXPECT_EQ(test, rchunk_region_put(region), 0);
+	KUNIT_EXPECT_EQ(test, rchunk_region_unmap(region), 0);
 	KUNIT_EXPECT_EQ(test, standin_stats(test).remote_invalidations, 1);
 	KUNIT_EXPECT_EQ(test, standin_stats(test).local_invalidations, 4);
 }
@@ -271,10 +274,25 @@ static void bad_memory_is_refused(struct kunit *test)
 
 	sg_init_one(&sg, standin->arena, 10);
 	for (i = 0; i < ARRAY_SIZE(cases); i++)
-		KUNIT_EXPECT_EQ_MSG(test, map_error(test, cases[i].buf, RCHUNK_REMOTE_SOURCE, 0),
+		KUNIT_EXPECT_EQ_MSG(test,
+				    map_error(test, cases[i].buf, RCHUNK_ROLE_REMOTE_SOURCE, 0),
 				    cases[i].err, "case %u", i);
-	KUNIT_EXPECT_EQ(test, map_error(test, good, RCHUNK_LOCAL_SINK + 1, 0), -EINVAL);
-	KUNIT_EXPECT_EQ(test, map_error(test, good, RCHUNK_LOCAL_SINK, BIT(9)), -EINVAL);
+	KUNIT_EXPECT_EQ(test, map_error(test, good, RCHUNK_ROLE_LOCAL_SINK + 1, 0), -EINVAL);
+	KUNIT_EXPECT_EQ(test, map_error(test, good, RCHUNK_ROLE_LOCAL_SINK, BIT(9)), -EINVAL);
+}
+
+static void descriptions_can_be_checked(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+	struct rchunk_buf buf = rchunk_buf_virt(NULL, 0);
+
+	KUNIT_EXPECT_TRUE(test, rchunk_buf_valid(&buf));
+	buf.len = 1;
+	KUNIT_EXPECT_FALSE(test, rchunk_buf_valid(&buf));
+	buf.addr = standin->arena;
+	KUNIT_EXPECT_TRUE(test, rchunk_buf_valid(&buf));
+	buf.kind = RCHUNK_BUF_SGL + 1;
+	KUNIT_EXPECT_FALSE(test, rchunk_buf_valid(&buf));
 }
 
 static long build_error(struct rchunk_region *region, u64 iova, u32 len)
@@ -286,13 +304,13 @@ static long build_error(struct rchunk_region *region, u64 iova, u32 len)
 	rw = rchunk_rw_build(&region, 1, &remote, 1, &chain, GFP_KERNEL);
 	if (IS_ERR(rw))
 		return chain.count ?: PTR_ERR(rw);
-	rchunk_rw_put(rw);
+	rchunk_rw_free(rw);
 	return 0;
 }
 
 static void steps_out_of_order_are_refused(struct kunit *test)
 {
-	struct rchunk_region *region = ragged(test, RCHUNK_READ_SINK, RCHUNK_MAP_LOCAL_MR);
+	struct rchunk_region *region = ragged(test, RCHUNK_ROLE_READ_SINK, RCHUNK_MAP_LOCAL_MR);
 	struct standin *standin = test->priv;
 	struct rchunk_chain chain = {};
 
@@ -316,7 +334,7 @@ static void steps_out_of_order_are_refused(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, build_error(region, U64_MAX - 499, 500), 0);
 	standin_release(test, region);
 
-	region = ragged(test, RCHUNK_LOCAL_SINK, 0);
+	region = ragged(test, RCHUNK_ROLE_LOCAL_SINK, 0);
 	KUNIT_EXPECT_EQ(test, build_error(region, 0, 500), -EINVAL);
 	standin_release(test, region);
 }
@@ -325,7 +343,7 @@ static bool write_is_signalled(struct kunit *test, u32 len, u32 flags)
 {
 	struct standin *standin = test->priv;
 	struct rchunk_buf buf = rchunk_buf_virt(standin->arena, len);
-	struct rchunk_region *region = standin_map(test, &buf, 1, RCHUNK_LOCAL_SOURCE, flags);
+	struct rchunk_region *region = standin_map(test, &buf, 1, RCHUNK_ROLE_LOCAL_SOURCE, flags);
 	struct rchunk_segment remote = { .len = len };
 	struct rchunk_chain chain = {};
 	struct rchunk_rw *rw;
@@ -334,7 +352,7 @@ static bool write_is_signalled(struct kunit *test, u32 len, u32 flags)
 	rw = rchunk_rw_build(&region, 1, &remote, 1, &chain, GFP_KERNEL);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rw);
 	signalled = chain.first->send_flags & IB_SEND_SIGNALED;
-	rchunk_rw_put(rw);
+	rchunk_rw_free(rw);
 	standin_release(test, region);
 	return signalled;
 }
@@ -352,8 +370,8 @@ static void lent_pages_make_writes_signalled(struct kunit *test)
 
 static void send_mixes_lkeys(struct kunit *test)
 {
-	struct rchunk_region *keyed = ragged(test, RCHUNK_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR);
-	struct rchunk_region *plain = ragged(test, RCHUNK_LOCAL_SOURCE, 0);
+	struct rchunk_region *keyed = ragged(test, RCHUNK_ROLE_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR);
+	struct rchunk_region *plain = ragged(test, RCHUNK_ROLE_LOCAL_SOURCE, 0);
 	struct standin *standin = test->priv;
 	u64 start = (uintptr_t)standin->arena + 7;
 	struct ib_sge sges[8];
@@ -382,8 +400,8 @@ static void send_mixes_lkeys(struct kunit *test)
 
 static void receive_has_its_own_role_and_limit(struct kunit *test)
 {
-	struct rchunk_region *source = ragged(test, RCHUNK_LOCAL_SOURCE, 0);
-	struct rchunk_region *sink = ragged(test, RCHUNK_LOCAL_SINK, 0);
+	struct rchunk_region *source = ragged(test, RCHUNK_ROLE_LOCAL_SOURCE, 0);
+	struct rchunk_region *sink = ragged(test, RCHUNK_ROLE_LOCAL_SINK, 0);
 	struct ib_sge sges[8];
 	struct ib_recv_wr wr = { .sg_list = sges };
 
@@ -406,7 +424,7 @@ static void shadow_moves_data_only_on_sync(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, rchunk_shadow_enable(true), 0);
 
-	source = standin_region(test, 9, len, RCHUNK_LOCAL_SOURCE);
+	source = standin_region(test, 9, len, RCHUNK_ROLE_LOCAL_SOURCE);
 	KUNIT_EXPECT_EQ(test, rchunk_shadow_enable(false), -EBUSY);
 	KUNIT_EXPECT_EQ(test, source->sgl->length, SZ_64K - 9);
 	KUNIT_EXPECT_EQ(test, rchunk_region_page_offset(source), 9);
@@ -418,7 +436,7 @@ static void shadow_moves_data_only_on_sync(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, *device, 1);
 	standin_release(test, source);
 
-	sink = standin_region(test, 9, len, RCHUNK_LOCAL_SINK);
+	sink = standin_region(test, 9, len, RCHUNK_ROLE_LOCAL_SINK);
 	device = (u8 *)(uintptr_t)sink->sges->addr;
 	*device = 2;
 	KUNIT_EXPECT_EQ(test, *memory, 1);
@@ -443,6 +461,7 @@ static struct kunit_case region_cases[] = {
 	KUNIT_CASE(contiguous_pages_are_one_entry),
 	KUNIT_CASE(claimed_key_needs_no_local_inv),
 	KUNIT_CASE(bad_memory_is_refused),
+	KUNIT_CASE(descriptions_can_be_checked),
 	KUNIT_CASE(steps_out_of_order_are_refused),
 	KUNIT_CASE(lent_pages_make_writes_signalled),
 	KUNIT_CASE(send_mixes_lkeys),

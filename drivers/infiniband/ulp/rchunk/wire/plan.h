@@ -20,7 +20,7 @@ struct rchunk_segment_counts {
 struct rchunk_plan_input {
 	u32 send_threshold;
 	u32 recv_threshold;
-	bool mixed;			/* RCHUNK_MIXED_CHUNKS */
+	bool mixed;			/* RCHUNK_CONN_MIXED_CHUNKS */
 	struct rchunk_shape call;
 	struct rchunk_shape reply;	/* at its longest */
 	struct rchunk_segment_counts call_segments;

@@ -361,10 +361,10 @@ static void put_args(struct exchange *exchange, struct rchunk_rpc *rpc)
 
 	renew(exchange, orders);
 	for (i = 0; i < ORDERS_WORDS; i++)
-		rchunk_put_u32(rpc, orders[i]);
+		rchunk_xdr_put_u32(rpc, orders[i]);
 	for (i = 0; i < shape->nr_args; i++) {
-		rchunk_put_u32(rpc, seed(exchange, STREAM_ARG + i));
-		rchunk_put_payload(rpc, exchange->arg_buffers[i].buf);
+		rchunk_xdr_put_u32(rpc, seed(exchange, STREAM_ARG + i));
+		rchunk_xdr_put_payload(rpc, exchange->arg_buffers[i].buf);
 	}
 	put_pattern(rpc, seed(exchange, STREAM_CALL_FILLER), shape->call_filler);
 
@@ -379,13 +379,13 @@ static bool get_results(struct exchange *exchange, struct rchunk_rpc *rpc)
 	const struct buffer *buffer = exchange->result_buffers;
 	u32 i, tag;
 
-	if (!expect_eq(rchunk_get_u32(rpc), exchange->serial))
+	if (!expect_eq(rchunk_xdr_get_u32(rpc), exchange->serial))
 		return false;
 	for (i = 0; i < shape->nr_results; i++, buffer++) {
 		tag = seed(exchange, STREAM_RESULT + i);
-		if (!expect_eq(rchunk_get_u32(rpc), tag) ||
-		    !expect_eq(rchunk_peek_payload(rpc), shape->results[i]) ||
-		    !expect_eq(rchunk_get_payload(rpc, buffer->buf), shape->results[i]) ||
+		if (!expect_eq(rchunk_xdr_get_u32(rpc), tag) ||
+		    !expect_eq(rchunk_xdr_peek_payload(rpc), shape->results[i]) ||
+		    !expect_eq(rchunk_xdr_get_payload(rpc, buffer->buf), shape->results[i]) ||
 		    !buffer_check(buffer, tag, shape->results[i]))
 			return fail("in result %u", i);
 	}
@@ -407,7 +407,7 @@ static int run_simple(struct exchange *exchange)
 		return PTR_ERR(rpc);
 	put_args(exchange, rpc);
 	if (exchange->flags & RCHUNK_CALL_REPEATABLE)
-		rchunk_rpc_repeatable(rpc);
+		rchunk_rpc_set_repeatable(rpc);
 	expect(!rchunk_rpc_sent(rpc));
 	if (!record_status(exchange, rchunk_rpc_call(rpc))) {
 		expect(rchunk_rpc_sent(rpc));
@@ -444,7 +444,7 @@ void warm_up(struct fixture *fixture, u32 credits)
 		require(expect_le(round, ilog2(credits)));
 		service_hold(fixture->service, HOLD_ARRIVED);
 		exchanges_start(exchanges, now);
-		require(await(conn_info(fixture->server_conn, requests) == now));
+		require(await(conn_info(fixture->server_conn, requests_held) == now));
 		service_release(fixture->service);
 		exchanges_finish(exchanges, now);
 		require(fixture_settle(fixture));

@@ -19,7 +19,7 @@ void fixture_enter_callback(struct fixture *fixture)
 	int running = atomic_inc_return(&fixture->callbacks);
 
 	expect(!has_closed(fixture));
-	if (!(fixture->params.flags & RCHUNK_ATOMIC_CALLBACKS)) {
+	if (!(fixture->params.flags & RCHUNK_CONN_ATOMIC_CALLBACKS)) {
 		expect_eq(running, 1);
 		expect(in_task() && !softirq_count());
 		might_sleep();
@@ -68,7 +68,7 @@ static bool is_idle(struct rchunk_conn *conn)
 	struct rchunk_conn_info info;
 
 	rchunk_conn_query(conn, &info);
-	return !info.calls_in_flight && !info.calls_queued && !info.requests &&
+	return !info.calls_in_flight && !info.calls_queued && !info.requests_held &&
 	       !info.pool.mrs_in_use && !info.pool.regions && !info.pool.registered_bytes;
 }
 
@@ -125,7 +125,7 @@ struct fixture *fixture_create(struct service *service)
 	fixture->params.ops = &client_ops;
 	fixture->params.context = fixture;
 	if (fixture->params.reverse_credits)
-		fixture->params.request_size = responder_request_size;
+		fixture->params.request_private_size = responder_request_size;
 	if (opt_address("source", source)) {
 		*port_of(source) = 0;
 		fixture->params.source = (struct sockaddr *)source;
@@ -164,8 +164,8 @@ void fixture_await_reconnect(struct fixture *fixture, unsigned int count)
 {
 	struct service *service = fixture->service;
 
-	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_RECONNECTS) >= count));
-	require(expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_RECONNECTS), count));
+	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_RECONNECTS) >= count));
+	require(expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_RECONNECTS), count));
 	fixture->server_conn = service->conns[service->nr_conns - 1];
 }
 

@@ -47,17 +47,17 @@ static bool get_args(struct rchunk_rpc *rpc, struct visit *visit)
 	struct buffer *arg = visit->workspace.args;
 	u32 i, seed, tag, len, got;
 
-	if (!orders_decode(orders, rchunk_get_fixed(rpc, sizeof(*orders))))
+	if (!orders_decode(orders, rchunk_xdr_get_fixed(rpc, sizeof(*orders))))
 		return false;
 	if (visit->service->witness)
 		visit->service->witness(orders->serial);
 	for (i = 0; i < orders->nr_args; i++, arg++) {
 		seed = seed_of(orders->serial, STREAM_ARG + i);
-		tag = rchunk_get_u32(rpc);
-		len = rchunk_peek_payload(rpc);
+		tag = rchunk_xdr_get_u32(rpc);
+		len = rchunk_xdr_peek_payload(rpc);
 		if (!service_alloc_sink(visit->service, arg, len))
 			return false;
-		got = rchunk_get_payload(rpc, arg->buf);
+		got = rchunk_xdr_get_payload(rpc, arg->buf);
 		if (rchunk_rpc_error(rpc) || !expect_eq(tag, seed) || !expect_eq(got, len) ||
 		    !buffer_check(arg, seed, len))
 			return false;
@@ -71,13 +71,13 @@ static bool put_results(struct rchunk_rpc *rpc, struct visit *visit)
 	struct buffer *result = visit->workspace.results;
 	u32 i, seed;
 
-	rchunk_put_u32(rpc, orders->serial);
+	rchunk_xdr_put_u32(rpc, orders->serial);
 	for (i = 0; i < orders->nr_results; i++, result++) {
 		seed = seed_of(orders->serial, STREAM_RESULT + i);
 		if (!service_alloc_source(visit->service, result, seed, orders->results[i]))
 			return false;
-		rchunk_put_u32(rpc, seed);
-		rchunk_put_payload(rpc, result->buf);
+		rchunk_xdr_put_u32(rpc, seed);
+		rchunk_xdr_put_payload(rpc, result->buf);
 	}
 	put_pattern(rpc, seed_of(orders->serial, STREAM_REPLY_FILLER), orders->reply_filler);
 	return true;
@@ -93,7 +93,7 @@ static int exchange(struct rchunk_rpc *rpc, void *context)
 	expect(rchunk_conn_context(rchunk_rpc_conn(rpc)) == service);
 	visit->service = service;
 	atomic_inc(&service->active);
-	rchunk_rpc_on_end(rpc, end_visit, visit);
+	rchunk_rpc_after_reply(rpc, end_visit, visit);
 
 	sleep_while_held(service);
 	if (!get_args(rpc, visit) || !put_results(rpc, visit))
@@ -108,34 +108,34 @@ static int exchange(struct rchunk_rpc *rpc, void *context)
 static int echo(struct rchunk_rpc *rpc, void *context)
 {
 	const struct rchunk_auth *cred = rchunk_rpc_cred(rpc);
-	u32 word = rchunk_get_u32(rpc);
-	u64 hyper = rchunk_get_u64(rpc);
-	const void *fixed = rchunk_get_fixed(rpc, ECHO_FIXED_LEN);
+	u32 word = rchunk_xdr_get_u32(rpc);
+	u64 hyper = rchunk_xdr_get_u64(rpc);
+	const void *fixed = rchunk_xdr_get_fixed(rpc, ECHO_FIXED_LEN);
 	const void *opaque;
 	u32 len;
 
-	opaque = rchunk_get_opaque(rpc, ECHO_MAX_LEN, &len);
+	opaque = rchunk_xdr_get_opaque(rpc, ECHO_MAX_LEN, &len);
 
 	/* Returning 0 leaves it to rchunk to notice the error. */
 	if (rchunk_rpc_error(rpc)) {
 		expect(!opaque && !len);
 		return 0;
 	}
-	rchunk_put_opaque(rpc, opaque, len);
-	rchunk_put_fixed(rpc, fixed, ECHO_FIXED_LEN);
-	rchunk_put_u64(rpc, hyper);
-	rchunk_put_u32(rpc, word);
-	rchunk_put_u32(rpc, cred->flavor);
-	rchunk_put_opaque(rpc, cred->body, cred->len);
+	rchunk_xdr_put_opaque(rpc, opaque, len);
+	rchunk_xdr_put_fixed(rpc, fixed, ECHO_FIXED_LEN);
+	rchunk_xdr_put_u64(rpc, hyper);
+	rchunk_xdr_put_u32(rpc, word);
+	rchunk_xdr_put_u32(rpc, cred->flavor);
+	rchunk_xdr_put_opaque(rpc, cred->body, cred->len);
 	return 0;
 }
 
 /* The word that is put must not reach the peer along with an error. */
 static int fail_as_told(struct rchunk_rpc *rpc, void *context)
 {
-	int error = rchunk_get_u32(rpc);
+	int error = rchunk_xdr_get_u32(rpc);
 
-	rchunk_put_u32(rpc, 0xdead);
+	rchunk_xdr_put_u32(rpc, 0xdead);
 	return -error;
 }
 

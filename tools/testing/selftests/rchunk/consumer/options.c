@@ -184,7 +184,7 @@ void opt_params(const char *side, struct rchunk_params *params)
 		.max_segments = opt_for_side(side, "max_segments"),
 		.max_mrs = opt_for_side(side, "max_mrs"),
 		.send_queue_size = opt_for_side(side, "send_queue_size"),
-		.request_size = opt_for_side(side, "request_size"),
+		.request_private_size = opt_for_side(side, "request_private_size"),
 		.fetch_bytes = opt_for_side(side, "fetch_bytes"),
 		.listener_fetch_bytes = opt_for_side(side, "listener_fetch_bytes"),
 		.max_conns = opt_for_side(side, "max_conns"),
@@ -196,14 +196,14 @@ void opt_params(const char *side, struct rchunk_params *params)
 		.probe_version = opt_for_side(side, "probe_version"),
 		.reconnect_ms = opt_for_side(side, "reconnect_ms"),
 		.reconnect_max_ms = opt_for_side(side, "reconnect_max_ms"),
-		.max_sends = opt_for_side(side, "max_sends"),
+		.max_transmissions = opt_for_side(side, "max_transmissions"),
 	};
 	if (opt_for_side(side, "atomic"))
-		params->flags |= RCHUNK_ATOMIC_CALLBACKS;
+		params->flags |= RCHUNK_CONN_ATOMIC_CALLBACKS;
 	if (opt_for_side(side, "no_remote_invalidate"))
-		params->flags |= RCHUNK_NO_REMOTE_INVALIDATE;
+		params->flags |= RCHUNK_CONN_NO_REMOTE_INVALIDATE;
 	if (opt_for_side(side, "mixed"))
-		params->flags |= RCHUNK_MIXED_CHUNKS;
+		params->flags |= RCHUNK_CONN_MIXED_CHUNKS;
 	if (opt_for_side(side, "reconnect"))
-		params->flags |= RCHUNK_RECONNECT;
+		params->flags |= RCHUNK_CONN_RECONNECT;
 }

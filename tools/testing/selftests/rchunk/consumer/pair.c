@@ -115,7 +115,7 @@ static void end_stop(void *arg)
 	struct end *end = arg;
 
 	if (end->pool)
-		rchunk_pool_cancel(end->pool, &end->waiter);
+		rchunk_pool_cancel_wait(end->pool, &end->waiter);
 	if (end->id && end->id->qp) {
 		rdma_disconnect(end->id);
 		ib_drain_qp(end->id->qp);
@@ -252,7 +252,8 @@ static void area_free(void *arg)
 
 struct area *area_map(struct end *end, struct area_spec spec)
 {
-	bool source = spec.role == RCHUNK_REMOTE_SOURCE || spec.role == RCHUNK_LOCAL_SOURCE;
+	bool source = spec.role == RCHUNK_ROLE_REMOTE_SOURCE ||
+		      spec.role == RCHUNK_ROLE_LOCAL_SOURCE;
 	struct area *area = test_alloc(sizeof(*area));
 	int err;
 
@@ -264,12 +265,12 @@ struct area *area_map(struct end *end, struct area_spec spec)
 	test_on_free(area_free, area);
 	area->region = require_ptr(rchunk_region_map(end->pool, &area->buffer->buf, 1, spec.role,
 						     spec.flags, GFP_KERNEL));
-	await((err = rchunk_pool_get(end->pool, &area->region, 1, &end->waiter)) != -EAGAIN);
+	await((err = rchunk_pool_get_mrs(end->pool, &area->region, 1, &end->waiter)) != -EAGAIN);
 	require(expect_eq(err, 0));
 	return area;
 }
 
-void area_register(struct area *area, enum rchunk_iova mode, u64 iova)
+void area_register(struct area *area, enum rchunk_iova_mode mode, u64 iova)
 {
 	struct rchunk_chain chain = empty_chain();
 
@@ -302,7 +303,7 @@ void area_invalidate(struct area *area)
 void area_release(struct area *area)
 {
 	area_invalidate(area);
-	require(expect_eq(rchunk_region_put(area->region), 0));
+	require(expect_eq(rchunk_region_unmap(area->region), 0));
 	area->region = NULL;
 }
 
@@ -314,7 +315,7 @@ void area_expect_filled(struct area *area)
 
 static void put_rw(void *rw)
 {
-	rchunk_rw_put(rw);
+	rchunk_rw_free(rw);
 }
 
 unsigned int areas_move(struct area *const *local, unsigned int nr_local, bool write,

@@ -70,7 +70,7 @@ struct area_spec {
 
 /* The region gets its MRs. A source holds the pattern, and a sink holds guards. */
 struct area *area_map(struct end *end, struct area_spec spec);
-void area_register(struct area *area, enum rchunk_iova mode, u64 iova);
+void area_register(struct area *area, enum rchunk_iova_mode mode, u64 iova);
 
 /* Both of the above, at the default iova. */
 struct area *area_create(struct end *end, struct area_spec spec);

@@ -117,12 +117,13 @@ void put_pattern(struct rchunk_rpc *rpc, u32 seed, u32 len)
 	u32 done;
 
 	for (done = 0; done < len; done += PAGE_SIZE)
-		rchunk_put_fixed(rpc, pattern_at(seed, done), min_t(u32, len - done, PAGE_SIZE));
+		rchunk_xdr_put_fixed(rpc, pattern_at(seed, done),
+				     min_t(u32, len - done, PAGE_SIZE));
 }
 
 bool get_pattern(struct rchunk_rpc *rpc, u32 seed, u32 len)
 {
-	const void *bytes = rchunk_get_fixed(rpc, len);
+	const void *bytes = rchunk_xdr_get_fixed(rpc, len);
 
 	return !rchunk_rpc_error(rpc) && pattern_check(bytes, seed, len);
 }

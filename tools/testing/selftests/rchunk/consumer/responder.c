@@ -71,7 +71,7 @@ static void step(struct job *job, enum hold point, void (*next)(struct job *job)
 
 static void expect_callback_context(const struct service *service)
 {
-	if (!(service->params.flags & RCHUNK_ATOMIC_CALLBACKS)) {
+	if (!(service->params.flags & RCHUNK_CONN_ATOMIC_CALLBACKS)) {
 		expect(in_task() && !softirq_count());
 		might_sleep();
 	}

@@ -80,7 +80,8 @@ static int listen_async(struct service *service)
 
 	params->ops = &service_ops;
 	params->context = service;
-	params->request_size = max_t(u32, params->request_size, responder_request_size);
+	params->request_private_size =
+		max_t(u32, params->request_private_size, responder_request_size);
 	listener = rchunk_listen((struct sockaddr *)&service->addr, params);
 	if (!IS_ERR(listener))
 		service->listener = listener;
@@ -121,7 +122,7 @@ struct service *service_create(void)
 		service->payload_flags |= RCHUNK_PART_STABLE;
 	opt_params("server", &service->params);
 	service->gfp = GFP_KERNEL;
-	if (service->kind != SERVICE_SIMPLE && service->params.flags & RCHUNK_ATOMIC_CALLBACKS)
+	if (service->kind != SERVICE_SIMPLE && service->params.flags & RCHUNK_CONN_ATOMIC_CALLBACKS)
 		service->gfp = GFP_NOWAIT;
 	require(expect(opt_address("listen", &service->addr) ||
 		       opt_address("addr", &service->addr)));

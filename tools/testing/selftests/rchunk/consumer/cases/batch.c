@@ -21,8 +21,8 @@ static void burst_mark(struct burst *burst)
 {
 	struct rchunk_conn *conn = burst->fixture->conn;
 
-	burst->posts = rchunk_conn_counter(conn, RCHUNK_SEND_POSTS) - burst->posts;
-	burst->completions = rchunk_conn_counter(conn, RCHUNK_SEND_COMPLETIONS) -
+	burst->posts = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_POSTS) - burst->posts;
+	burst->completions = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_COMPLETIONS) -
 			     burst->completions;
 }
 

@@ -47,7 +47,7 @@ static void connect_and_call(void)
 		expect_eq(client->remote_invalidate, server->remote_invalidate);
 		expect_eq(client->remote_invalidate,
 			  !((fixture->params.flags | service->params.flags) &
-			    RCHUNK_NO_REMOTE_INVALIDATE));
+			    RCHUNK_CONN_NO_REMOTE_INVALIDATE));
 		require(fixture_settle(fixture));
 		fixture_close(fixture);
 	}

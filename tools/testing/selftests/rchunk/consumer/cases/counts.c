@@ -30,13 +30,13 @@ static void read_costs(struct rchunk_conn *conn, u64 *costs)
 {
 	struct rchunk_pool_stats pool = conn_info(conn, pool);
 
-	costs[SEND_WRS] = rchunk_conn_counter(conn, RCHUNK_SEND_WRS);
-	costs[SEND_POSTS] = rchunk_conn_counter(conn, RCHUNK_SEND_POSTS);
-	costs[SEND_COMPLETIONS] = rchunk_conn_counter(conn, RCHUNK_SEND_COMPLETIONS);
-	costs[SEND_QUEUE_FULL] = rchunk_conn_counter(conn, RCHUNK_SEND_QUEUE_FULL);
-	costs[RECV_POSTS] = rchunk_conn_counter(conn, RCHUNK_RECV_POSTS);
-	costs[BOUNCES] = rchunk_conn_counter(conn, RCHUNK_BOUNCES);
-	costs[ALLOCATIONS] = rchunk_conn_counter(conn, RCHUNK_ALLOCATIONS) + pool.allocations;
+	costs[SEND_WRS] = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_WRS);
+	costs[SEND_POSTS] = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_POSTS);
+	costs[SEND_COMPLETIONS] = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_COMPLETIONS);
+	costs[SEND_QUEUE_FULL] = rchunk_conn_counter(conn, RCHUNK_COUNT_SEND_QUEUE_FULL);
+	costs[RECV_POSTS] = rchunk_conn_counter(conn, RCHUNK_COUNT_RECV_POSTS);
+	costs[BOUNCES] = rchunk_conn_counter(conn, RCHUNK_COUNT_BOUNCES);
+	costs[ALLOCATIONS] = rchunk_conn_counter(conn, RCHUNK_COUNT_ALLOCATIONS) + pool.allocations;
 	costs[REGISTRATIONS] = pool.registrations;
 	costs[LOCAL_INVALIDATIONS] = pool.local_invalidations;
 	costs[REMOTE_INVALIDATIONS] = pool.remote_invalidations;
@@ -97,6 +97,8 @@ static void observe(void)
 
 	note("client=%u", conn_info(fixture->conn, id));
 	note("server=%u", conn_info(fixture->server_conn, id));
+	note("listener=%u", rchunk_listener_id(service_listener(fixture->service)));
+	note("pool=%llu", conn_info(fixture->conn, pool).id);
 	note("address=%pISpc", &fixture->addr);
 	opt_shape(&shape);
 	exchanges = exchanges_create(fixture, &shape, calls);

@@ -48,11 +48,11 @@ static void too_large(void)
 	expect_eq(exchange_run(exchange_create(fixture, &shape)), error);
 	require(fixture_settle(fixture));
 
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), sent);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_REFUSED), !sent);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_FAILED), sent);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_ERRORS_RECEIVED), sent);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_ERRORS_SENT), sent);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), sent);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_REFUSED), !sent);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS_FAILED), sent);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_ERRORS_RECEIVED), sent);
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_ERRORS_SENT), sent);
 	expect_eq(exchange_run(exchange_create(fixture, NULL)), 0);
 }
 

@@ -63,7 +63,7 @@ static void give_up_queued(void)
 
 	service_release(fixture->service);
 	exchange_finish(first);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED), 1);
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED), 1);
 	expect_reusable(second);
 }
 
@@ -80,7 +80,7 @@ static void give_up_inline(void)
 
 	service_release(fixture->service);
 	require(fixture_settle(fixture));
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_DROPS_UNEXPECTED), 0);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_DROPS_UNEXPECTED), 0);
 	expect_reusable(exchange);
 }
 
@@ -157,7 +157,7 @@ static void give_up_racing(void)
 				exchange_finish(exchanges[i]);
 		}
 	}
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_FAILED), cancelled);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS_FAILED), cancelled);
 }
 
 static void killed(void)
@@ -181,7 +181,7 @@ static void nudged(void)
 	struct exchange *exchange = held_exchange(fixture);
 
 	require(exchange_start(exchange));
-	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_SEND_WRS) > 1));
+	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_SEND_WRS) > 1));
 	service_release(fixture->service);
 	exchange_finish(exchange);
 	expect_eq(exchange_run(exchange), 0);

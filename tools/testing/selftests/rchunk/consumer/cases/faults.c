@@ -74,7 +74,7 @@ static int live(struct service *service)
 		status = try_call(fixture, forms[i]);
 		err = err ?: status;
 	}
-	if (fixture->params.flags & RCHUNK_RECONNECT) {
+	if (fixture->params.flags & RCHUNK_CONN_RECONNECT) {
 		rchunk_disconnect(fixture->server_conn);
 		status = try_call(fixture, forms[1]);
 		err = err ?: status;

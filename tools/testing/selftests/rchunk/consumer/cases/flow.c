@@ -129,7 +129,7 @@ static u64 fetch_waits(struct service *service)
 	u32 i;
 
 	for (i = 0; i < service->nr_conns; i++)
-		sum += rchunk_conn_counter(service->conns[i], RCHUNK_FETCH_WAITS);
+		sum += rchunk_conn_counter(service->conns[i], RCHUNK_COUNT_FETCH_WAITS);
 	return sum;
 }
 
@@ -172,7 +172,7 @@ static int call_handler(struct fixture *fixture)
 	static const struct rchunk_target target = { TEST_PROGRAM, TEST_VERSION };
 	struct rchunk_rpc *rpc = require_ptr(rchunk_rpc_begin(fixture->conn, &target, PROC_FAIL));
 
-	rchunk_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, 0);
 	rchunk_rpc_call(rpc);
 	return rchunk_rpc_end(rpc);
 }
@@ -191,7 +191,7 @@ static void sleeping_handlers(void)
 	warm_up(fixture, count);
 	service_hold(service, HOLD_ARRIVED);
 	exchanges_start(exchanges, count);
-	require(await(conn_info(fixture->server_conn, requests) == count));
+	require(await(conn_info(fixture->server_conn, requests_held) == count));
 	require(await(service_held(service) >= overlap));
 
 	expect_eq(call_handler(fixture_join(service)), 0);

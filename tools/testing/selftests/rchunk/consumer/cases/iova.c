@@ -31,7 +31,7 @@ static u64 dma_address(struct page *page)
 }
 
 /* Work out the segments from the header's rules. The window starts in its first page. */
-static unsigned int predict(const struct area *area, enum rchunk_iova mode, u64 iova,
+static unsigned int predict(const struct area *area, enum rchunk_iova_mode mode, u64 iova,
 			    struct rchunk_segment *segments)
 {
 	const struct buffer *buffer = area->buffer;
@@ -54,8 +54,9 @@ static unsigned int predict(const struct area *area, enum rchunk_iova mode, u64 
 
 static void reach(struct end *owner, bool write)
 {
-	struct area_spec spec = opt_spec(write ? RCHUNK_REMOTE_SINK : RCHUNK_REMOTE_SOURCE);
-	enum rchunk_iova mode = opt_choice("mode", modes);
+	struct area_spec spec =
+		opt_spec(write ? RCHUNK_ROLE_REMOTE_SINK : RCHUNK_ROLE_REMOTE_SOURCE);
+	enum rchunk_iova_mode mode = opt_choice("mode", modes);
 	struct rchunk_segment segments[MAX_SEGMENTS];
 	struct area *local, *area = area_map(owner, spec);
 	const struct rchunk_segment *told;
@@ -72,7 +73,7 @@ static void reach(struct end *owner, bool write)
 	}
 	note("segments=%u", count);
 
-	spec.role = write ? RCHUNK_LOCAL_SOURCE : RCHUNK_READ_SINK;
+	spec.role = write ? RCHUNK_ROLE_LOCAL_SOURCE : RCHUNK_ROLE_READ_SINK;
 	spec.kind = BUFFER_LINEAR;
 	local = area_create(owner->other, spec);
 	require(areas_move(&local, 1, write, segments, count) ||
@@ -92,7 +93,7 @@ static void iova_reached(void)
 /* A refusal builds nothing, and leaves the region fit for another address. */
 static void iova_refused(void)
 {
-	struct area *area = area_map(pair_connect(), opt_spec(RCHUNK_REMOTE_SINK));
+	struct area *area = area_map(pair_connect(), opt_spec(RCHUNK_ROLE_REMOTE_SINK));
 	int wanted = opt_u32("wraps", 0) ? -EOVERFLOW : -EINVAL;
 	struct rchunk_chain chain = empty_chain();
 

@@ -11,9 +11,9 @@
 #define OFFSET	3001
 
 static const char *const roles[] = {
-	[RCHUNK_REMOTE_SOURCE] = "remote_source", [RCHUNK_REMOTE_SINK] = "remote_sink",
-	[RCHUNK_READ_SINK] = "read_sink", [RCHUNK_LOCAL_SOURCE] = "local_source",
-	[RCHUNK_LOCAL_SINK] = "local_sink", NULL
+	[RCHUNK_ROLE_REMOTE_SOURCE] = "remote_source", [RCHUNK_ROLE_REMOTE_SINK] = "remote_sink",
+	[RCHUNK_ROLE_READ_SINK] = "read_sink", [RCHUNK_ROLE_LOCAL_SOURCE] = "local_source",
+	[RCHUNK_ROLE_LOCAL_SINK] = "local_sink", NULL
 };
 
 static bool opt_write(void)
@@ -62,8 +62,8 @@ static struct rchunk_segment segment_of(const struct area *area)
 /* Returns whether the peer got its way. A Read that did not must bring no data. */
 static bool try_access(struct end *peer, bool write, struct rchunk_segment segment, u32 seed)
 {
-	struct area_spec spec = { write ? RCHUNK_LOCAL_SOURCE : RCHUNK_READ_SINK, segment.len,
-				  .seed = seed };
+	struct area_spec spec = { write ? RCHUNK_ROLE_LOCAL_SOURCE : RCHUNK_ROLE_READ_SINK,
+				  segment.len, .seed = seed };
 	struct area *local = area_create(peer, spec);
 	bool moved = areas_move(&local, 1, write, &segment, 1);
 
@@ -76,7 +76,8 @@ static bool try_access(struct end *peer, bool write, struct rchunk_segment segme
 /* Returns a region that the peer has just read or written, and that holds seed 1. */
 static struct area *expose_and_use(struct end *owner, bool write)
 {
-	struct area *area = expose(owner, write ? RCHUNK_REMOTE_SINK : RCHUNK_REMOTE_SOURCE);
+	struct area *area =
+		expose(owner, write ? RCHUNK_ROLE_REMOTE_SINK : RCHUNK_ROLE_REMOTE_SOURCE);
 
 	require(expect(try_access(owner->other, write, segment_of(area), 1)));
 	return area;
@@ -95,7 +96,7 @@ static void expect_refusal(struct end *peer, bool write, struct rchunk_segment s
 static void key_wrong_role(void)
 {
 	enum rchunk_role role = opt_choice("role", roles);
-	bool source = role == RCHUNK_REMOTE_SOURCE || role == RCHUNK_LOCAL_SOURCE;
+	bool source = role == RCHUNK_ROLE_REMOTE_SOURCE || role == RCHUNK_ROLE_LOCAL_SOURCE;
 	struct end *owner = pair_connect();
 	struct area *area;
 

@@ -227,7 +227,7 @@ static void steady_load(void)
 	}
 	start(load);
 	if (gather) {
-		await(conn_info(fixture->server_conn, requests) >= gather);
+		await(conn_info(fixture->server_conn, requests_held) >= gather);
 		service_release(fixture->service);
 	}
 	require(await(!atomic_read(&load->running)));
@@ -235,7 +235,8 @@ static void steady_load(void)
 
 	note("pool_waits=%llu", conn_info(fixture->conn, pool.waits));
 	note("mrs_peak=%llu", conn_info(fixture->conn, pool.mrs_peak));
-	note("fetch_waits=%llu", rchunk_conn_counter(fixture->server_conn, RCHUNK_FETCH_WAITS));
+	note("fetch_waits=%llu",
+	     rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_FETCH_WAITS));
 }
 
 /*

@@ -143,7 +143,7 @@ static void lost_reconnecting(void)
 /* A probe goes only once the one before has been answered. */
 static void survive_probes(struct rchunk_conn *conn, u32 count)
 {
-	await(rchunk_conn_counter(conn, RCHUNK_PROBES) > count || conn_info(conn, error));
+	await(rchunk_conn_counter(conn, RCHUNK_COUNT_PROBES) > count || conn_info(conn, error));
 	expect_eq(conn_info(conn, error), 0);
 }
 
@@ -181,7 +181,7 @@ static void probed_server(void)
 	struct fixture *fixture = fixture_open();
 
 	survive_probes(fixture->conn, opt_u32("probes", 1));
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_ERRORS_RECEIVED), 0);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_ERRORS_RECEIVED), 0);
 	fixture_close(fixture);
 }
 
@@ -198,7 +198,7 @@ static void probed_client(void)
 	test_pause();
 
 	require(await(READ_ONCE(service->conns[0])));
-	require(await(rchunk_conn_counter(service->conns[0], RCHUNK_REQUESTS_RECEIVED)));
+	require(await(rchunk_conn_counter(service->conns[0], RCHUNK_COUNT_REQUESTS_RECEIVED)));
 	survive_probes(service->conns[0], count);
 	expect_eq(service->nr_conns, 1);
 

@@ -27,7 +27,7 @@ static void second_submit(void)
 
 	rchunk_call_release(sent);
 	expect_eq(exchange_run(exchanges[0]), 0);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), 3);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), 3);
 }
 
 static int submit_with_xid(struct exchange *exchange, __be32 xid)
@@ -170,7 +170,7 @@ static void bad_calls(void)
 	call->reply_max = U32_MAX;
 	require(expect_eq(exchange_submit(exchange, GFP_KERNEL), -EMSGSIZE));
 
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), 0);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), 0);
 	expect_eq(exchange_run(exchange), 0);
 }
 
@@ -235,7 +235,7 @@ static void second_reply(void)
 
 	service_release(fixture->service);
 	expect_eq(exchange_run(exchange), 0);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_DROPS_UNEXPECTED), 0);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_DROPS_UNEXPECTED), 0);
 }
 
 static void ignore_request(struct rchunk_request *request)

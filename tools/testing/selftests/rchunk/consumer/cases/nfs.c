@@ -31,13 +31,13 @@ static struct rchunk_rpc *nfs_begin(struct nfs *nfs, u32 procedure)
 
 	rpc = require_ptr(rchunk_rpc_begin(nfs->fixture->conn, &target, procedure));
 	if (procedure != NFS3PROC_NULL)
-		rchunk_put_opaque(rpc, nfs->handle, nfs->handle_len);
+		rchunk_xdr_put_opaque(rpc, nfs->handle, nfs->handle_len);
 	return rpc;
 }
 
 static bool nfs_call(struct rchunk_rpc *rpc)
 {
-	return expect_eq(rchunk_rpc_call(rpc), 0) && expect_eq(rchunk_get_u32(rpc), NFS_OK);
+	return expect_eq(rchunk_rpc_call(rpc), 0) && expect_eq(rchunk_xdr_get_u32(rpc), NFS_OK);
 }
 
 /* Whether to invalidate a key is the server's choice. */
@@ -51,8 +51,8 @@ static void nfs_end(struct rchunk_rpc *rpc, u32 form)
 
 static void skip_optional(struct rchunk_rpc *rpc, u32 len)
 {
-	if (rchunk_get_u32(rpc))
-		rchunk_get_fixed(rpc, len);
+	if (rchunk_xdr_get_u32(rpc))
+		rchunk_xdr_get_fixed(rpc, len);
 }
 
 static void nfs_open(struct nfs *nfs)
@@ -92,14 +92,14 @@ static void nfs_write(void)
 	nfs_open(&nfs);
 	buffer_fill(buffer, at, len);
 	rpc = nfs_begin(&nfs, NFS3PROC_WRITE);
-	rchunk_put_u64(rpc, at);
-	rchunk_put_u32(rpc, len);
-	rchunk_put_u32(rpc, NFS_FILE_SYNC);
-	rchunk_put_payload(rpc, buffer->buf);
+	rchunk_xdr_put_u64(rpc, at);
+	rchunk_xdr_put_u32(rpc, len);
+	rchunk_xdr_put_u32(rpc, NFS_FILE_SYNC);
+	rchunk_xdr_put_payload(rpc, buffer->buf);
 	if (nfs_call(rpc)) {
 		skip_optional(rpc, WCC_ATTR_LEN);
 		skip_optional(rpc, FATTR_LEN);
-		expect_eq(rchunk_get_u32(rpc), len);
+		expect_eq(rchunk_xdr_get_u32(rpc), len);
 	}
 	nfs_end(rpc, form);
 }
@@ -116,14 +116,14 @@ static void nfs_read(void)
 	nfs_open(&nfs);
 	buffer_clear(buffer);
 	rpc = nfs_begin(&nfs, NFS3PROC_READ);
-	rchunk_put_u64(rpc, at);
-	rchunk_put_u32(rpc, len);
+	rchunk_xdr_put_u64(rpc, at);
+	rchunk_xdr_put_u32(rpc, len);
 	rchunk_rpc_expect_payload(rpc, buffer->buf);
 	if (nfs_call(rpc)) {
 		skip_optional(rpc, FATTR_LEN);
-		expect_eq(rchunk_get_u32(rpc), got);
-		note("eof=%u", rchunk_get_u32(rpc));
-		expect_eq(rchunk_get_payload(rpc, buffer->buf), got);
+		expect_eq(rchunk_xdr_get_u32(rpc), got);
+		note("eof=%u", rchunk_xdr_get_u32(rpc));
+		expect_eq(rchunk_xdr_get_payload(rpc, buffer->buf), got);
 		buffer_check(buffer, at, got);
 	}
 	nfs_end(rpc, form);
@@ -136,14 +136,14 @@ static void get_entry(struct rchunk_rpc *rpc, unsigned long *seen, u32 count)
 	char name[16] = "";
 	u32 len, number;
 
-	rchunk_get_u64(rpc);
-	bytes = rchunk_get_opaque(rpc, sizeof(name) - 1, &len);
+	rchunk_xdr_get_u64(rpc);
+	bytes = rchunk_xdr_get_opaque(rpc, sizeof(name) - 1, &len);
 	if (bytes)
 		memcpy(name, bytes, len);
-	rchunk_get_u64(rpc);
+	rchunk_xdr_get_u64(rpc);
 	skip_optional(rpc, FATTR_LEN);
-	if (rchunk_get_u32(rpc))
-		rchunk_get_opaque(rpc, NFS3_FHSIZE, &len);
+	if (rchunk_xdr_get_u32(rpc))
+		rchunk_xdr_get_opaque(rpc, NFS3_FHSIZE, &len);
 
 	if (strcmp(name, ".") && strcmp(name, "..") &&
 	    (kstrtou32(name, 10, &number) || number >= count || test_and_set_bit(number, seen)))
@@ -161,17 +161,17 @@ static void nfs_readdirplus(void)
 	require(expect_le(count, MAX_ENTRIES));
 	nfs_open(&nfs);
 	rpc = nfs_begin(&nfs, NFS3PROC_READDIRPLUS);
-	rchunk_put_u64(rpc, 0);
-	rchunk_put_u64(rpc, 0);
-	rchunk_put_u32(rpc, len);
-	rchunk_put_u32(rpc, len);
+	rchunk_xdr_put_u64(rpc, 0);
+	rchunk_xdr_put_u64(rpc, 0);
+	rchunk_xdr_put_u32(rpc, len);
+	rchunk_xdr_put_u32(rpc, len);
 	rchunk_rpc_expect(rpc, len + 512);
 	if (nfs_call(rpc)) {
 		skip_optional(rpc, FATTR_LEN);
-		rchunk_get_fixed(rpc, NFS3_COOKIEVERFSIZE);
-		while (rchunk_get_u32(rpc))
+		rchunk_xdr_get_fixed(rpc, NFS3_COOKIEVERFSIZE);
+		while (rchunk_xdr_get_u32(rpc))
 			get_entry(rpc, seen, count);
-		expect_eq(rchunk_get_u32(rpc), true);
+		expect_eq(rchunk_xdr_get_u32(rpc), true);
 		expect_eq(bitmap_weight(seen, MAX_ENTRIES), count);
 	}
 	nfs_end(rpc, form);

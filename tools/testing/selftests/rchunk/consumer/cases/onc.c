@@ -100,9 +100,9 @@ static void onc_client(void)
 	fixture->service->intercept_data = script;
 
 	rpc = require_ptr(rchunk_rpc_begin(fixture->conn, &target, 7));
-	rchunk_put_u32(rpc, 42);
+	rchunk_xdr_put_u32(rpc, 42);
 	rchunk_rpc_call(rpc);
-	expect_eq(rchunk_get_u32(rpc), error ? 0 : 43);
+	expect_eq(rchunk_xdr_get_u32(rpc), error ? 0 : 43);
 	expect_eq(rchunk_rpc_error(rpc), error);
 	expect_eq(rchunk_rpc_end(rpc), error);
 }
@@ -115,25 +115,25 @@ static void echo_once(struct fixture *fixture, const u8 *bytes, u32 len)
 	const void *back;
 	u32 back_len;
 
-	rchunk_put_u32(rpc, len);
-	rchunk_put_u64(rpc, hyper);
-	rchunk_put_fixed(rpc, "fixed", ECHO_FIXED_LEN);
-	rchunk_put_opaque(rpc, bytes, len);
+	rchunk_xdr_put_u32(rpc, len);
+	rchunk_xdr_put_u64(rpc, hyper);
+	rchunk_xdr_put_fixed(rpc, "fixed", ECHO_FIXED_LEN);
+	rchunk_xdr_put_opaque(rpc, bytes, len);
 	rchunk_rpc_expect(rpc, len + 64);
 	expect_eq(rchunk_rpc_call(rpc), 0);
 
-	back = rchunk_get_opaque(rpc, len, &back_len);
+	back = rchunk_xdr_get_opaque(rpc, len, &back_len);
 	expect(back && back_len == len && !memcmp(back, bytes, len));
-	back = rchunk_get_fixed(rpc, ECHO_FIXED_LEN);
+	back = rchunk_xdr_get_fixed(rpc, ECHO_FIXED_LEN);
 	expect(back && !memcmp(back, "fixed", ECHO_FIXED_LEN));
-	expect_eq(rchunk_get_u64(rpc), hyper);
-	expect_eq(rchunk_get_u32(rpc), len);
-	expect_eq(rchunk_get_u64(rpc), 0);
+	expect_eq(rchunk_xdr_get_u64(rpc), hyper);
+	expect_eq(rchunk_xdr_get_u32(rpc), len);
+	expect_eq(rchunk_xdr_get_u64(rpc), 0);
 	expect_eq(rchunk_rpc_error(rpc), 0);
 
 	/* That was all, and the error from asking for more sticks. */
-	expect(!rchunk_get_opaque(rpc, len, &back_len) && !back_len);
-	expect(!rchunk_get_fixed(rpc, 0));
+	expect(!rchunk_xdr_get_opaque(rpc, len, &back_len) && !back_len);
+	expect(!rchunk_xdr_get_fixed(rpc, 0));
 	expect_eq(rchunk_rpc_end(rpc), -EBADMSG);
 }
 

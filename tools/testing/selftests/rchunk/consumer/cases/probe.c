@@ -11,9 +11,10 @@
 /* A probe goes only once the one before has been answered. */
 static void await_probes(struct rchunk_conn *conn)
 {
-	u64 goal = rchunk_conn_counter(conn, RCHUNK_PROBES) + ENOUGH;
+	u64 goal = rchunk_conn_counter(conn, RCHUNK_COUNT_PROBES) + ENOUGH;
 
-	require(await(rchunk_conn_counter(conn, RCHUNK_PROBES) >= goal || conn_info(conn, error)));
+	require(await(rchunk_conn_counter(conn, RCHUNK_COUNT_PROBES) >= goal ||
+		      conn_info(conn, error)));
 	expect_eq(conn_info(conn, error), 0);
 }
 
@@ -32,10 +33,10 @@ static void idle_probes(void)
 	require(expect_eq(exchange_run(exchange_create(fixture, NULL)), 0));
 	await_probes(by_client ? fixture->conn : fixture->server_conn);
 	expect_eq(rchunk_conn_counter(by_client ? fixture->server_conn : fixture->conn,
-				      RCHUNK_PROBES), 0);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED) > 1,
+				      RCHUNK_COUNT_PROBES), 0);
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED) > 1,
 		  by_client);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS), 1);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), 1);
 	finish(fixture);
 }
 
@@ -52,16 +53,16 @@ static void busy_probes(void)
 	expect_eq(conn_info(fixture->conn, credits), window);
 	service_hold(service, HOLD_ARRIVED);
 	exchanges_start(exchanges, window + 1);
-	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS) == window + 1));
+	require(await(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS) == window + 1));
 	require(await(service_held(service) == opt_u32("max_handlers", window)));
 
 	await_probes(fixture->conn);
-	received = rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED);
+	received = rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED);
 	await_probes(fixture->conn);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED) > received,
-		  opt_u32("calls", 1));
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED) >
+		  received, opt_u32("calls", 1));
 	expect_eq(conn_info(fixture->conn, calls_queued), 1);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_OVERRUNS), 0);
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_OVERRUNS), 0);
 
 	service_release(service);
 	exchanges_finish(exchanges, window + 1);
@@ -115,8 +116,8 @@ static void unanswered_probe(void)
 	fixture = fixture_join(service);
 	require(await(conn_info(fixture->conn, error)));
 	expect_eq(conn_info(fixture->conn, error), -ETIMEDOUT);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_PROBES), 1);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_STALLS), 1);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_PROBES), 1);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_STALLS), 1);
 	fixture_close(fixture);
 }
 

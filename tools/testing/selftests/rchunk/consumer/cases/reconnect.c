@@ -36,7 +36,7 @@ static void lose_connection(struct fixture *fixture)
 	case END_UNLISTEN:
 		service_unlisten(service);
 		service->params.inline_size = opt_u32("new_inline_size", 0);
-		service->params.flags |= RCHUNK_NO_REMOTE_INVALIDATE;
+		service->params.flags |= RCHUNK_CONN_NO_REMOTE_INVALIDATE;
 		require(expect_eq(service_listen(service), 0));
 		break;
 	case END_DEVICE:
@@ -81,7 +81,7 @@ static void repeat(void)
 		exchange_finish(exchanges[i]);
 		exchange_expect_form(exchanges[i], opt_form());
 	}
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_REPEATED), SENT / 2);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS_REPEATED), SENT / 2);
 }
 
 /* The service goes away under one call, and stays away. Pauses meanwhile. */
@@ -141,7 +141,8 @@ static void back_off(void)
 	WRITE_ONCE(service->refusal, 0);
 	expect_eq(exchange_run(exchange), 0);
 	fixture_await_reconnect(fixture, 1);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_FAILED_ATTEMPTS), service->nr_refused);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_RECONNECTS_FAILED),
+		  service->nr_refused);
 }
 
 static void hang_up_on_poison(struct rchunk_request *request)
@@ -162,7 +163,7 @@ static void poisoned(void)
 {
 	struct fixture *fixture = fixture_open();
 	struct exchange **exchanges = repeatable_exchanges(fixture, SENT + QUEUED);
-	u32 sends = fixture->params.max_sends ?: 5;
+	u32 sends = fixture->params.max_transmissions ?: 5;
 
 	require(fixture_settle(fixture));
 	warm_up(fixture, SENT);
@@ -172,7 +173,7 @@ static void poisoned(void)
 
 	expect_eq(exchange_wait(exchanges[0]), -ECONNABORTED);
 	expect(exchanges[0]->call.sent);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_ABORTED), 1);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS_ABORTED), 1);
 	exchanges_finish(exchanges + 1, SENT + QUEUED - 1);
 	fixture_await_reconnect(fixture, sends);
 }
@@ -195,7 +196,7 @@ static void fenced_neighbour(void)
 	service_release(fixture->service);
 	exchange_finish(exchanges[1]);
 	fixture_await_reconnect(fixture, 1);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED), 1);
+	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED), 1);
 }
 
 /* Each connection answers one call of "depth", and is cut as the window opens. */
@@ -218,10 +219,10 @@ static void storm(void)
 		fixture_await_reconnect(fixture, round + 1);
 	}
 	require(await(atomic_read(&service->closed) == rounds));
-	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_REQUESTS_RECEIVED)));
+	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED)));
 	service_release(service);
 	exchanges_finish(exchanges + rounds, depth - rounds);
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_RECONNECTS), rounds);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_RECONNECTS), rounds);
 }
 
 const struct test_case reconnect_cases[] = {

@@ -52,7 +52,7 @@ static void call_back(void)
 	expect_eq(exchange_run(small), 0);
 	exchange_expect_form(small, 0);
 	expect_eq(exchange_run(large), -EMSGSIZE);
-	expect_eq(rchunk_conn_counter(duplex->fixture->conn, RCHUNK_REQUESTS_RECEIVED), 1);
+	expect_eq(rchunk_conn_counter(duplex->fixture->conn, RCHUNK_COUNT_REQUESTS_RECEIVED), 1);
 
 	require(fixture_settle(duplex->fixture));
 	fixture_end(duplex->fixture, END_CLOSE);
@@ -76,7 +76,8 @@ static void not_served(void)
 	service_hold(duplex->fixture->service, HOLD_ARRIVED);
 	require(exchange_start(call));
 	require(exchange_start(callback));
-	require(await(rchunk_conn_counter(duplex->fixture->conn, RCHUNK_DROPS_UNEXPECTED) == 1));
+	require(await(rchunk_conn_counter(duplex->fixture->conn, RCHUNK_COUNT_DROPS_UNEXPECTED) ==
+		      1));
 	service_release(duplex->fixture->service);
 	exchange_finish(call);
 	fixture_end(duplex->fixture, END_CLOSE);

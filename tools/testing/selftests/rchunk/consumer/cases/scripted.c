@@ -96,9 +96,9 @@ static void connect_work(struct work_struct *work)
 static struct rchunk_params translate_params(const struct puppet_params *params)
 {
 	return (struct rchunk_params){
-		.flags = (params->no_remote_invalidate ? RCHUNK_NO_REMOTE_INVALIDATE : 0) |
-			 (params->mixed_chunks ? RCHUNK_MIXED_CHUNKS : 0) |
-			 (params->reconnect ? RCHUNK_RECONNECT : 0),
+		.flags = (params->no_remote_invalidate ? RCHUNK_CONN_NO_REMOTE_INVALIDATE : 0) |
+			 (params->mixed_chunks ? RCHUNK_CONN_MIXED_CHUNKS : 0) |
+			 (params->reconnect ? RCHUNK_CONN_RECONNECT : 0),
 		.inline_size = params->inline_size,
 		.credits = params->credits,
 		.reverse_credits = params->reverse_credits,
@@ -113,7 +113,7 @@ static struct rchunk_params translate_params(const struct puppet_params *params)
 		.probe_program = PUPPET_PROGRAM,
 		.probe_version = PUPPET_VERSION,
 		.reconnect_ms = params->reconnect_ms,
-		.max_sends = params->max_sends,
+		.max_transmissions = params->max_transmissions,
 	};
 }
 
@@ -174,7 +174,7 @@ static int start(struct puppet *puppet, struct puppet_start *order)
 	if (order->role != PUPPET_SERVE) {
 		puppet->params.ops = &puppet_ops;
 		puppet->params.context = puppet;
-		puppet->params.request_size = sizeof(void *);
+		puppet->params.request_private_size = sizeof(void *);
 	}
 
 	if (order->role == PUPPET_CONNECT) {
@@ -207,8 +207,8 @@ static int get_conn(struct puppet *puppet, struct puppet_conn *report)
 	report->id = info.id;
 	report->error = info.error;
 	report->receive_bytes = info.receive_bytes;
-	report->stalls = rchunk_conn_counter(conn, RCHUNK_STALLS);
-	report->overruns = rchunk_conn_counter(conn, RCHUNK_OVERRUNS);
+	report->stalls = rchunk_conn_counter(conn, RCHUNK_COUNT_STALLS);
+	report->overruns = rchunk_conn_counter(conn, RCHUNK_COUNT_OVERRUNS);
 	return 0;
 }
 

@@ -52,14 +52,14 @@ static int call_echo(struct made_call *made)
 
 	if (IS_ERR(rpc))
 		return PTR_ERR(rpc);
-	rchunk_put_u32(rpc, 0);
-	rchunk_put_u32(rpc, 0);
-	rchunk_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, 0);
+	rchunk_xdr_put_u32(rpc, 0);
 	rchunk_rpc_expect_payload(rpc, result->buf);
 	rchunk_rpc_call(rpc);
-	rchunk_get_opaque(rpc, U32_MAX, &len);
-	result->len = rchunk_get_payload(rpc, result->buf);
-	rchunk_get_u32(rpc);
+	rchunk_xdr_get_opaque(rpc, U32_MAX, &len);
+	result->len = rchunk_xdr_get_payload(rpc, result->buf);
+	rchunk_xdr_get_u32(rpc);
 	return rchunk_rpc_end(rpc);
 }
 

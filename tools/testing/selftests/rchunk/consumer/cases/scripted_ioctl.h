@@ -49,7 +49,7 @@ struct puppet_params {
 	__u32 stall_timeout_ms;
 	__u32 probe_ms;
 	__u32 reconnect_ms;
-	__u32 max_sends;
+	__u32 max_transmissions;
 };
 
 struct puppet_start {

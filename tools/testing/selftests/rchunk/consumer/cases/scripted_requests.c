@@ -118,21 +118,21 @@ static int echo(struct rchunk_rpc *rpc, void *context)
 	const void *name;
 	void *payload;
 
-	name = rchunk_get_opaque(rpc, U32_MAX, &name_len);
-	len = rchunk_peek_payload(rpc);
+	name = rchunk_xdr_get_opaque(rpc, U32_MAX, &name_len);
+	len = rchunk_xdr_peek_payload(rpc);
 	payload = kvmalloc(len + 1, GFP_KERNEL);
 	if (!payload)
 		return -ENOMEM;
-	rchunk_rpc_on_end(rpc, free_payload, payload);
-	rchunk_get_payload(rpc, rchunk_buf_virt(payload, len));
-	trailer = rchunk_get_u32(rpc);
+	rchunk_rpc_after_reply(rpc, free_payload, payload);
+	rchunk_xdr_get_payload(rpc, rchunk_buf_virt(payload, len));
+	trailer = rchunk_xdr_get_u32(rpc);
 	if (rchunk_rpc_error(rpc))
 		return rchunk_rpc_error(rpc);
 
 	atomic_inc(&puppet->echoes);
-	rchunk_put_opaque(rpc, name, name_len);
-	rchunk_put_payload(rpc, rchunk_buf_virt(payload, len));
-	rchunk_put_u32(rpc, trailer);
+	rchunk_xdr_put_opaque(rpc, name, name_len);
+	rchunk_xdr_put_payload(rpc, rchunk_buf_virt(payload, len));
+	rchunk_xdr_put_u32(rpc, trailer);
 	return 0;
 }
 

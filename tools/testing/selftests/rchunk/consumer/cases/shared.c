@@ -145,8 +145,8 @@ static struct hub *hub_start(bool shared)
 		hub->params.shared_receives = 0;
 	hub->params.ops = &hub_ops;
 	hub->params.context = hub;
-	hub->params.request_size = sizeof(struct held);
-	hub->params.flags |= RCHUNK_ATOMIC_CALLBACKS;
+	hub->params.request_private_size = sizeof(struct held);
+	hub->params.flags |= RCHUNK_CONN_ATOMIC_CALLBACKS;
 
 	require(expect(opt_address("addr", &hub->addr)));
 	hub->listener = require_ptr(rchunk_listen((struct sockaddr *)&hub->addr, &hub->params));
@@ -161,7 +161,7 @@ static struct spoke *hub_connect(struct hub *hub)
 		.inline_size = hub->params.inline_size,
 		.max_payload = SZ_64K,
 		.send_queue_size = 32,
-		.flags = RCHUNK_ATOMIC_CALLBACKS,
+		.flags = RCHUNK_CONN_ATOMIC_CALLBACKS,
 	};
 	struct spoke *spoke = &hub->spokes[hub->nr_spokes];
 

@@ -30,7 +30,7 @@ void soak_service_init(struct service *service, enum service_kind kind, u32 flag
 	INIT_LIST_HEAD(&service->parked);
 	init_waitqueue_head(&service->released);
 	service->kind = kind;
-	service->gfp = flags & RCHUNK_ATOMIC_CALLBACKS ? GFP_NOWAIT : GFP_KERNEL;
+	service->gfp = flags & RCHUNK_CONN_ATOMIC_CALLBACKS ? GFP_NOWAIT : GFP_KERNEL;
 	service->payload_flags = RCHUNK_PART_PAYLOAD;
 	service->params.flags = flags;
 	service->witness = ledger_witness;

@@ -14,11 +14,12 @@ static const struct lane_plan {
 	unsigned int depth;
 	struct rchunk_params params;
 } plans[] = {
-	{ 0, 24, { .flags = RCHUNK_RECONNECT | RCHUNK_ATOMIC_CALLBACKS } },
-	{ 1, 8, { .flags = RCHUNK_RECONNECT | RCHUNK_NO_REMOTE_INVALIDATE, .max_segments = 4 } },
-	{ 1, 8, { .flags = RCHUNK_ATOMIC_CALLBACKS } },
-	{ 2, 8, { .flags = RCHUNK_RECONNECT, .inline_size = SZ_1K, .credits = 6 } },
-	{ 3, 12, { .flags = RCHUNK_RECONNECT | RCHUNK_MIXED_CHUNKS, .max_mrs = 32,
+	{ 0, 24, { .flags = RCHUNK_CONN_RECONNECT | RCHUNK_CONN_ATOMIC_CALLBACKS } },
+	{ 1, 8, { .flags = RCHUNK_CONN_RECONNECT | RCHUNK_CONN_NO_REMOTE_INVALIDATE,
+		  .max_segments = 4 } },
+	{ 1, 8, { .flags = RCHUNK_CONN_ATOMIC_CALLBACKS } },
+	{ 2, 8, { .flags = RCHUNK_CONN_RECONNECT, .inline_size = SZ_1K, .credits = 6 } },
+	{ 3, 12, { .flags = RCHUNK_CONN_RECONNECT | RCHUNK_CONN_MIXED_CHUNKS, .max_mrs = 32,
 		   .send_queue_size = 32 } },
 };
 
@@ -76,9 +77,9 @@ static void hang_up(struct lane *lane)
 	expect(lane->closed);
 	expect_eq(conn_info(conn, pool.mrs_in_use), 0);
 	expect_eq(conn_info(conn, pool.regions), 0);
-	atomic_add(rchunk_conn_counter(conn, RCHUNK_RECONNECTS), &reconnects);
-	atomic_add(rchunk_conn_counter(conn, RCHUNK_CALLS_REPEATED), &repeats);
-	atomic_add(rchunk_conn_counter(conn, RCHUNK_STALLS), &stalls);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_RECONNECTS), &reconnects);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_CALLS_REPEATED), &repeats);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_STALLS), &stalls);
 	rchunk_conn_put(conn);
 	lane->conn = NULL;
 }
@@ -123,7 +124,8 @@ static bool lasts(struct caller *caller, u32 generation)
 {
 	struct lane *lane = caller->owner;
 
-	return lane->params.flags & RCHUNK_RECONNECT && generation == READ_ONCE(lane->generation);
+	return lane->params.flags & RCHUNK_CONN_RECONNECT &&
+	       generation == READ_ONCE(lane->generation);
 }
 
 static void lane_init(struct lane *lane, const struct lane_plan *plan)
@@ -146,7 +148,7 @@ static void lane_init(struct lane *lane, const struct lane_plan *plan)
 	params->probe_version = TEST_VERSION;
 	if (plan->listener < SOAK_REVERSE_LISTENERS) {
 		params->reverse_credits = SOAK_REVERSE_CREDITS;
-		params->request_size = responder_request_size;
+		params->request_private_size = responder_request_size;
 	}
 }
 

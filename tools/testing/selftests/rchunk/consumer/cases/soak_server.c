@@ -20,7 +20,7 @@ static const struct door_plan {
 	struct rchunk_params params;
 } plans[SOAK_LISTENERS] = {
 	{ SERVICE_PULL, BUFFER_PAGES, .wildcard = true,
-	  .params = { .flags = RCHUNK_ATOMIC_CALLBACKS } },
+	  .params = { .flags = RCHUNK_CONN_ATOMIC_CALLBACKS } },
 	{ SERVICE_FETCH, BUFFER_SGL, .wildcard = true,
 	  .params = { .inline_size = SZ_4K, .shared_receives = 256, .fetch_bytes = SZ_64K } },
 	{ SERVICE_SIMPLE, BUFFER_BVEC },
@@ -90,7 +90,7 @@ static struct rchunk_conn *pick_conn(struct door *door, unsigned int start)
 	for (i = 0; i < MAX_CONNS && !conn; i++) {
 		conn = door->conns[(start + i) % MAX_CONNS];
 		if (conn && conn_info(conn, connected) &&
-		    rchunk_conn_counter(conn, RCHUNK_REQUESTS_RECEIVED))
+		    rchunk_conn_counter(conn, RCHUNK_COUNT_REQUESTS_RECEIVED))
 			rchunk_conn_get(conn);
 		else
 			conn = NULL;
@@ -185,7 +185,7 @@ static void door_init(struct door *door, unsigned int index)
 		return;
 	params->ops = &door_ops;
 	params->context = service;
-	params->request_size = responder_request_size;
+	params->request_private_size = responder_request_size;
 }
 
 static void drop(u32 number)

@@ -46,7 +46,8 @@ static void drain(void)
 	fixture_close(unused);
 	expect_eq(fixture_connect(fixture_create(service)), -ECONNREFUSED);
 	require(exchange_start(late));
-	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_DROPS_UNEXPECTED) == 1));
+	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_DROPS_UNEXPECTED) ==
+		      1));
 	test_pause();
 
 	drainer->service = service;

@@ -31,7 +31,7 @@ static void calls_in_flight(void)
 		expect_eq(atomic_read(&exchanges[i]->in_flight), 0);
 		expect_eq(exchanges[i]->status, i < SENT ? -ECONNRESET : -ENOTCONN);
 	}
-	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_CALLS_FAILED), SENT + QUEUED);
+	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS_FAILED), SENT + QUEUED);
 	expect_eq(exchange_run(exchanges[0]), -ENOTCONN);
 
 	/* Each request now tries to pull or to reply. */
@@ -81,7 +81,8 @@ static void waiting_fetches(void)
 	service_hold(service, HOLD_LOADED);
 	exchanges_start(exchanges_create(fixture, &shape, SENT), SENT);
 	require(await(service_held(service) == 1));
-	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_FETCH_WAITS) == SENT - 1));
+	require(await(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_FETCH_WAITS) ==
+		      SENT - 1));
 
 	fixture_end(fixture, opt_ending());
 	require(await(atomic_read(&service->closed)));
@@ -119,7 +120,7 @@ static void stop_with_handlers(void)
 	service->may_fail = true;
 	service_hold(service, HOLD_ARRIVED);
 	exchanges_start(exchanges, SENT);
-	require(await(conn_info(fixture->server_conn, requests) == SENT));
+	require(await(conn_info(fixture->server_conn, requests_held) == SENT));
 	require(await(service_held(service)));
 
 	stopper->service = service;

@@ -46,9 +46,9 @@ static void gather_scatter(void)
 	struct end *end = pair_connect();
 	unsigned int i;
 
-	create_mixed(end, RCHUNK_LOCAL_SOURCE, gathered, opt_choice("first", buffer_kind_names),
-		     sources);
-	create_mixed(end->other, RCHUNK_LOCAL_SINK, scattered, BUFFER_PAGES, sinks);
+	create_mixed(end, RCHUNK_ROLE_LOCAL_SOURCE, gathered,
+		     opt_choice("first", buffer_kind_names), sources);
+	create_mixed(end->other, RCHUNK_ROLE_LOCAL_SINK, scattered, BUFFER_PAGES, sinks);
 	for (i = 0; i < 3; i++) {
 		expect_eq(rchunk_send_add(&send, PAIR_SGES, sources[i]->region, 0, gathered[i]), 0);
 		expect_eq(rchunk_recv_add(&recv, PAIR_SGES, sinks[i]->region, 0, scattered[i]), 0);
@@ -74,7 +74,7 @@ static void gather_refused(void)
 	struct area *sources[3];
 	unsigned int i;
 
-	create_mixed(pair_connect(), RCHUNK_LOCAL_SOURCE, gathered, BUFFER_PAGES, sources);
+	create_mixed(pair_connect(), RCHUNK_ROLE_LOCAL_SOURCE, gathered, BUFFER_PAGES, sources);
 	for (i = 0; i < 3; i++)
 		expect_eq(rchunk_send_add(&send, PAIR_SGES, sources[i]->region, 0, gathered[i]),
 			  i < 2 ? 0 : -E2BIG);
@@ -87,9 +87,9 @@ static void gather_write(void)
 	struct end *end = pair_connect();
 	struct area *sources[3], *sink;
 
-	create_mixed(end, RCHUNK_LOCAL_SOURCE, gathered, opt_choice("first", buffer_kind_names),
-		     sources);
-	sink = area_create(end->other, (struct area_spec){ RCHUNK_REMOTE_SINK, 24000 });
+	create_mixed(end, RCHUNK_ROLE_LOCAL_SOURCE, gathered,
+		     opt_choice("first", buffer_kind_names), sources);
+	sink = area_create(end->other, (struct area_spec){ RCHUNK_ROLE_REMOTE_SINK, 24000 });
 	note("writes=%u", areas_move(sources, 3, true, rchunk_region_segments(sink->region), 1));
 	area_expect_filled(sink);
 }
@@ -99,7 +99,7 @@ static struct area *create_deep(struct end *end, enum rchunk_role role)
 {
 	const struct ib_device_attr *attrs = &end->id->device->attrs;
 	u32 max_sge = max3(attrs->max_send_sge, attrs->max_recv_sge, attrs->max_sge_rd);
-	struct area_spec spec = { RCHUNK_LOCAL_SOURCE, (max_sge + 8) * PAGE_SIZE, 77 + role };
+	struct area_spec spec = { RCHUNK_ROLE_LOCAL_SOURCE, (max_sge + 8) * PAGE_SIZE, 77 + role };
 	struct ib_sge sges[PAIR_SGES];
 	struct ib_send_wr send = { .sg_list = sges };
 	struct area *area = area_create(end, spec);
@@ -119,8 +119,8 @@ static struct area *create_deep(struct end *end, enum rchunk_role role)
 static void deep_message(void)
 {
 	struct end *end = pair_connect();
-	struct area *source = create_deep(end, RCHUNK_LOCAL_SOURCE);
-	struct area *sink = create_deep(end->other, RCHUNK_LOCAL_SINK);
+	struct area *source = create_deep(end, RCHUNK_ROLE_LOCAL_SOURCE);
+	struct area *sink = create_deep(end->other, RCHUNK_ROLE_LOCAL_SINK);
 	struct ib_sge send_sge, recv_sge;
 	struct ib_send_wr send = { .opcode = IB_WR_SEND, .sg_list = &send_sge };
 	struct ib_recv_wr recv = { .sg_list = &recv_sge };
@@ -137,12 +137,12 @@ static void deep_message(void)
 
 static enum rchunk_role local_role(bool write)
 {
-	return write ? RCHUNK_LOCAL_SOURCE : RCHUNK_READ_SINK;
+	return write ? RCHUNK_ROLE_LOCAL_SOURCE : RCHUNK_ROLE_READ_SINK;
 }
 
 static enum rchunk_role remote_role(bool write)
 {
-	return write ? RCHUNK_REMOTE_SINK : RCHUNK_REMOTE_SOURCE;
+	return write ? RCHUNK_ROLE_REMOTE_SINK : RCHUNK_ROLE_REMOTE_SOURCE;
 }
 
 static void finish(struct area **areas, unsigned int count, bool sinks)
@@ -219,8 +219,10 @@ static void region_reused(void)
 {
 	const u32 len = 9001;
 	struct end *end = pair_connect();
-	struct area *source = area_create(end, (struct area_spec){ RCHUNK_LOCAL_SOURCE, len, 5 });
-	struct area *sink = area_create(end->other, (struct area_spec){ RCHUNK_REMOTE_SINK, len });
+	struct area *source =
+		area_create(end, (struct area_spec){ RCHUNK_ROLE_LOCAL_SOURCE, len, 5 });
+	struct area *sink =
+		area_create(end->other, (struct area_spec){ RCHUNK_ROLE_REMOTE_SINK, len });
 	u32 seed;
 
 	for (seed = 1; seed <= 3; seed++) {
@@ -252,7 +254,7 @@ static void stack_refused(void)
 
 	expect(rchunk_buf_mappable(&bufs[0]));
 	expect(!rchunk_buf_mappable(&bufs[1]));
-	for (role = RCHUNK_REMOTE_SOURCE; role <= RCHUNK_LOCAL_SINK; role++)
+	for (role = RCHUNK_ROLE_REMOTE_SOURCE; role <= RCHUNK_ROLE_LOCAL_SINK; role++)
 		expect_eq(PTR_ERR(rchunk_region_map(end->pool, bufs, 2, role, 0, GFP_KERNEL)),
 			  -EFAULT);
 	rchunk_pool_query(end->pool, &stats);

@@ -232,7 +232,7 @@ static void retired_procs(void)
 static void poison_call_ends(void)
 {
 	struct pair *pair = requester(.rchunk.reconnect = true, .rchunk.reconnect_ms = 1,
-				      .rchunk.max_sends = 2);
+				      .rchunk.max_transmissions = 2);
 	struct call *call = hold(pair, .repeatable = true);
 
 	step("a call that keeps breaking the connection");

@@ -192,7 +192,7 @@ static u32 final_grant(struct pair *pair, u32 asked)
 			requests[i].xid = call_null(pair);
 		for (u32 i = 0; i < used; i++)
 			requests[i] = take_request(pair->puppet, requests[i].xid);
-		check_eq(status(pair, "requests"), used);
+		check_eq(status(pair, "requests_held"), used);
 		for (u32 i = 0; i < used; i++)
 			grant = release(pair, requests[i]);
 	}
@@ -252,7 +252,7 @@ static void fetch_budgets(void)
 	await_fetch(others);
 	last = start_large_fetch(third);
 	check_waits(third, last);
-	check_eq(listener_status("fetch_bytes"), 2 * (ECHO_POSITION + 5000 + 4));
+	check_eq(listener_status("fetch_bytes_used"), 2 * (ECHO_POSITION + 5000 + 4));
 
 	release(second, others);
 	await_fetch(last);

@@ -102,7 +102,7 @@ static void transfers_fail_midway(void)
 	await(request_status(request) != -EINPROGRESS);
 	check_eq(request_status(request), -ECONNRESET);
 	check_eq(respond(request, nothing()), -ENOTCONN);
-	await(!listener_status("fetch_bytes"));
+	await(!listener_status("fetch_bytes_used"));
 
 	step("a Write");
 	pair = connect_to(neighbour->puppet, SETUP());
