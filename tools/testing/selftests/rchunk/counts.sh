@@ -19,6 +19,17 @@ add_test "reading 1 MiB of scattered pages takes 2 work requests and no allocati
 add_test "a Write is chained to its reply" \
 	with_facts "$ONE_KEY server.send_wrs=8 server.send_posts=4" \
 	costs results=64K form=write server.buffers=linear warm=2 calls=4
+if [[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]]; then
+	for atomic in 0 1; do
+		add_test "scattered pages are one Write from an MR (atomic=$atomic)" \
+			with_facts "$ONE_KEY server.send_wrs=16 server.send_posts=4
+				server.registrations=4 server.local_invalidations=4" \
+			costs results=64K form=write warm=2 calls=4 atomic=$atomic
+	done
+else
+	add_test "a reply registers nothing" with_facts "$ONE_KEY server.registrations=0" \
+		costs results=64K form=write warm=2 calls=4
+fi
 add_test "without remote invalidation, one LOCAL_INV more" \
 	with_facts "client.send_wrs=12 client.local_invalidations=4 client.remote_invalidations=0
 		$NO_ALLOCATION" costs args=64K form=read no_remote_invalidate=1 warm=2 calls=4

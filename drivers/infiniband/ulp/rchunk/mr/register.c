@@ -10,6 +10,7 @@
 #include "mr/region.h"
 #include "mr/trace.h"
 #include "mr/transport.h"
+#include "visibility.h"
 
 void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr)
 {
@@ -184,6 +185,7 @@ void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchu
 		rchunk_region_add_wrs(region, false, chain);
 	}
 }
+EXPORT_SYMBOL_FOR_TESTS(rchunk_region_register_if_cheaper);
 
 const struct rchunk_segment *rchunk_region_segments(const struct rchunk_region *region)
 {

@@ -6,6 +6,7 @@
 
 #include "dma.h"
 #include "mr/region.h"
+#include "mr/transport.h"
 #include "mr_device.h"
 
 #define NO_MR		(-1)
@@ -368,6 +369,48 @@ static void lent_pages_make_writes_signalled(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, write_is_signalled(test, PAGE_SIZE, RCHUNK_MAP_STABLE));
 }
 
+/* Write eight runs of @len bytes, each @step pages after the last. */
+static void expect_wrs(struct kunit *test, u32 len, unsigned int step, unsigned int registrations,
+		       unsigned int writes)
+{
+	struct rchunk_segment remote = { .len = 8 * len };
+	struct standin *standin = test->priv;
+	struct rchunk_chain chain = {};
+	struct rchunk_region *region;
+	struct rchunk_buf bufs[8];
+	struct rchunk_rw *rw;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(bufs); i++)
+		bufs[i] = rchunk_buf_virt(standin->arena + i * step * PAGE_SIZE, len);
+	region = standin_map(test, bufs, ARRAY_SIZE(bufs), RCHUNK_ROLE_LOCAL_SOURCE,
+			     RCHUNK_MAP_LOCAL_MR);
+	rchunk_region_register_if_cheaper(region, &chain);
+	KUNIT_EXPECT_EQ(test, chain.count, registrations);
+	rw = rchunk_rw_build(&region, 1, &remote, 1, &chain, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rw);
+	KUNIT_EXPECT_EQ(test, chain.count, registrations + writes);
+	KUNIT_EXPECT_EQ(test, chain.last->sg_list->lkey == STANDIN_DMA_LKEY, !registrations);
+	standin_post(test, &chain);
+	rchunk_rw_free(rw);
+	standin_release(test, region);
+}
+
+static void source_takes_an_mr_only_if_idle_and_cheaper(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+
+	expect_wrs(test, PAGE_SIZE, 2, 0, 2);
+	standin_settle(test);
+	expect_wrs(test, PAGE_SIZE, 2, 1, 1);
+	expect_wrs(test, PAGE_SIZE, 1, 0, 1);
+	expect_wrs(test, 100, 1, 0, 2);
+
+	standin->map_short = true;
+	expect_wrs(test, PAGE_SIZE, 2, 0, 2);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).mrs_in_use, 0);
+}
+
 static void send_mixes_lkeys(struct kunit *test)
 {
 	struct rchunk_region *keyed = ragged(test, RCHUNK_ROLE_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR);
@@ -464,6 +507,7 @@ static struct kunit_case region_cases[] = {
 	KUNIT_CASE(descriptions_can_be_checked),
 	KUNIT_CASE(steps_out_of_order_are_refused),
 	KUNIT_CASE(lent_pages_make_writes_signalled),
+	KUNIT_CASE(source_takes_an_mr_only_if_idle_and_cheaper),
 	KUNIT_CASE(send_mixes_lkeys),
 	KUNIT_CASE(receive_has_its_own_role_and_limit),
 #ifdef CONFIG_RCHUNK_DEBUG

@@ -52,13 +52,26 @@ static void note_costs(const char *side, struct rchunk_conn *conn, const u64 *be
 		note("%s.%s=%llu", side, cost_names[i], after[i] - before[i]);
 }
 
+/* A reply that found no MR does not wait for the pool to grow. */
+static bool has_grown(struct rchunk_conn *conn, const struct rchunk_pool_stats *before)
+{
+	struct rchunk_pool_stats now = conn_info(conn, pool);
+
+	return now.waits == before->waits || now.mrs > before->mrs;
+}
+
 /* Settling after each call keeps one call's memory from overlapping the next's. */
 static void run_calls(struct exchange *exchange, u32 count, u32 form)
 {
+	struct rchunk_conn *server = exchange->fixture->server_conn;
+
 	while (count--) {
+		struct rchunk_pool_stats before = conn_info(server, pool);
+
 		require(expect_eq(exchange_run(exchange), 0));
 		require(exchange_expect_form(exchange, form));
 		require(fixture_settle(exchange->fixture));
+		require(await(has_grown(server, &before)));
 	}
 }
 
