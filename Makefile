@@ -24,7 +24,8 @@ make clean            remove what make built
 make tools            build rchunkstat
 make tools_install    install it and rchunk-nfs (prefix=/usr/local)
 make tools_uninstall  remove those two
-make html             the manual, in Documentation/output/
+make html             the manual, in Documentation/output/ (fetches the kernel's source,
+                      unless KERNEL_DOC= names its scripts/kernel-doc)
 make dist             write the source tarball into OUT=dist
 make deb              write the Debian packages there
 
@@ -34,7 +35,7 @@ make test             the selftests and two-guest tests, on Debian's kernel
 make test-all         also KUnit, and selftests on 6.1, a debug and an i386 kernel
 make kernels          build the modules for Linux 6.1 and 7.3
 make test-install     install, upgrade and remove it in a clean Debian root
-make soak             the long tests: every kernel in full, NFS, and a million calls
+make soak             the long tests: 6.1, 7.3 and debug in full, NFS, a million calls
 make fuzz             fuzz the wire code for half an hour
 make coverage         the share of the module's lines that the tests run
 make bench            the cost of calls, against bare verbs and rpcrdma

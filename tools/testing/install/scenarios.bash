@@ -112,15 +112,21 @@ remove_kernel()
 	expect "what remains" "$(find "$ROOT"/{usr/lib/modules,var/lib/dkms} -path "*$SECOND*")" ''
 }
 
+# As the manual says to after an upgrade.
+rebuild_example()
+{
+	in_root "dkms unbuild rchunk-example/1 -k $FIRST"
+	install_example rchunk-example/1
+	boot "$FIRST" "$VERSION.1" example
+}
+
 upgrade_packages()
 {
 	release_next deb
 	install_packages "$VERSION.1"
 	expect "the old version's status" "$(in_root dkms status "rchunk/$VERSION")" ''
 	nfs_uses rchunk_xprt rchunk_svc
-	in_root "dkms unbuild rchunk-example/1 -k $FIRST"
-	install_example rchunk-example/1
-	boot "$FIRST" "$VERSION.1" example
+	rebuild_example
 }
 
 purge_packages()
@@ -181,6 +187,16 @@ upgrade_from_tarball()
 	installed "$FIRST" "$VERSION.1"
 	remove_source "$VERSION"
 	installed "$FIRST" "$VERSION.1"
+	rebuild_example
+}
+
+install_tools()
+{
+	in_root "make -C rchunk tools && make -C rchunk tools_install prefix=/root/local"
+	[[ $(in_root local/bin/rchunkstat --help) == *--json* ]]
+	ls "$ROOT"/root/local/{sbin/rchunk-nfs,share/man/man8/{rchunk-nfs,rchunkstat}.8}
+	in_root "make -C rchunk tools_uninstall prefix=/root/local"
+	expect "what remains" "$(find "$ROOT/root/local" -type f)" ''
 }
 
 remove_source()
@@ -201,7 +217,11 @@ scenario_source()
 	check "NFS stays with rpcrdma" nfs_uses rpcrdma rpcrdma
 	check "the example installs with DKMS" install_example rchunk/Documentation/example
 	check "the example runs" boot "$FIRST" "$VERSION" example
+	check "a new kernel gets rchunk and then the example" add_kernel
+	check "they run on it" boot "$SECOND" "$VERSION" example
+	check "it goes without a trace" remove_kernel
 	check "the next version's tarball takes over" upgrade_from_tarball
+	check "the tools install, and uninstall" install_tools
 	check "removing leaves nothing" remove_sources
 }
 

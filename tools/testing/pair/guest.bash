@@ -86,11 +86,4 @@ mend_cable()
 	on_both lose 0
 }
 
-has_no_connections()
-{
-	local connections=("$SYSFS"/connections/*)
-
-	((${#connections[@]} == 0))
-}
-
 lose 0

@@ -32,14 +32,6 @@ is_loaded()
 	[[ -e /sys/module/$1 ]]
 }
 
-is_unused()
-{
-	local users=0
-
-	! is_loaded "$1" || read -r users <"/sys/module/$1/refcnt"
-	((users == 0))
-}
-
 # select_transport ours|stock: the kernel then loads it on demand.
 select_transport()
 {
@@ -96,13 +88,6 @@ expect_sound()
 		drops_unexpected=0
 }
 
-has_no_connections()
-{
-	local connections=("$SYSFS"/connections/*)
-
-	((${#connections[@]} == 0))
-}
-
 # expect_refusal TEXT COMMAND...: it must fail, and it or the kernel must say TEXT.
 expect_refusal()
 {
@@ -111,11 +96,6 @@ expect_refusal()
 	said=$("${@:2}" 2>&1) && fail "not refused: ${*:2}"
 	said+=$(read_kernel_log)
 	[[ $said == *"$1"* ]] || fail "${*:2} did not say '$1' but: ${said//$'\n'/ }"
-}
-
-rpcbind_answers()
-{
-	rpcinfo -p 127.0.0.1 &>/dev/null
 }
 
 # NFSv3's locks need both daemons at both ends.

@@ -8,11 +8,6 @@
 
 readonly NFSD=/proc/fs/nfsd DOMAIN=rchunk_selftest PORT=20049 ENTRIES=200 SIZE=1148577
 
-rpcbind_answers()
-{
-	rpcinfo -p 127.0.0.1 &>/dev/null
-}
-
 stop_rpcbind()
 {
 	kill "$1" && wait "$1"

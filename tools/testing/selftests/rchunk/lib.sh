@@ -137,6 +137,26 @@ await()
 	done
 }
 
+rpcbind_answers()
+{
+	rpcinfo -p 127.0.0.1 &>/dev/null
+}
+
+has_no_connections()
+{
+	local connections=("$SYSFS"/connections/*)
+
+	((${#connections[@]} == 0))
+}
+
+is_unused()
+{
+	local users=0
+
+	[[ ! -e /sys/module/$1 ]] || read -r users <"/sys/module/$1/refcnt"
+	((users == 0))
+}
+
 # Driving the consumer
 
 tell_consumer()

@@ -140,11 +140,6 @@ through_mount()
 	await test ! -e "$found"
 }
 
-is_unused()
-{
-	[[ $(<"/sys/module/$1/refcnt") == 0 ]]
-}
-
 test_effect()
 {
 	[[ ! -e /proc/fs/nfsd/threads ]] || skip "this machine's NFS server is in use" || return

@@ -22,7 +22,7 @@ copies()
 
 # Sanitizers make the whole copy take minutes, and a 32-bit kernel cannot map it.
 mib=256
-[[ ${RCHUNK_KERNEL:-stock} == stock ]] || mib=17
+[[ ${RCHUNK_KERNEL:-stock} != @(debug|i386|gcov) ]] || mib=17
 
 add_test "$mib MiB through a window of 8 MiB" copies $mib 8
 add_test "a buffer smaller than the window" copies 1 1

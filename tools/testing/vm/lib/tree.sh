@@ -3,11 +3,12 @@
 #
 # Building a copy of the checkout, so that the checkout is never written to.
 
-# For the selftests' scripted peer. Inside a build step, sudo could not ask for a password.
-need infiniband/verbs.h rdma/rdma_cma.h
-
 readonly EXAMPLE=Documentation/example
 readonly SELFTESTS=tools/testing/selftests/rchunk
+
+# What make_tree needs. Ask for it first: inside a build step, sudo could not prompt.
+# shellcheck disable=SC2034 # for the scripts that source this
+readonly TREE_NEEDS=(infiniband/verbs.h rdma/rdma_cma.h)
 
 # copy_sources TO: mirror the checkout, leaving alone on both sides what git
 # ignores. Only a file whose content differs gets a new time, so make rebuilds
