@@ -41,11 +41,6 @@ static const struct {
 	[RCHUNK_LINK_CLOSED]	  = { "closed" },
 };
 
-static const char *rchunk_link_state_name(enum rchunk_link_state state)
-{
-	return rchunk_link_states[state].name;
-}
-
 static void rchunk_link_release(struct kref *ref)
 {
 	struct rchunk_link *link = container_of(ref, struct rchunk_link, ref);
