@@ -9,6 +9,7 @@ set -eu
 readonly CONTROL=/sys/kernel/debug/rchunk_bench
 readonly MODULE=${RCHUNK_BENCH_MODULE:-${BASH_SOURCE[0]%/*}/module/rchunk_bench.ko}
 
+# driver/cells.py has the same names.
 declare -rA CONTENDERS=(
 	[verbs]='contender=verbs more=1'
 	[verbs-atomic]='contender=verbs more=1 atomic=1'
@@ -16,7 +17,7 @@ declare -rA CONTENDERS=(
 	[rchunk-atomic]='contender=rchunk atomic=1'
 	[rchunk-more]='contender=rchunk more=1'
 	[sunrpc]='contender=sunrpc'
-	[sunrpc-tuned]='contender=sunrpc threads=1'
+	[sunrpc-tuned]='contender=sunrpc threads=1 fitted=1'
 	[nfs-stock]='contender=file path=/mnt/file'
 	[nfs-rchunk]='contender=file path=/mnt/file'
 	[nfs-mixed]='contender=file path=/mnt/file'

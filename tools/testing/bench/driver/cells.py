@@ -15,8 +15,11 @@ SIZES = (0, 4 * KIB, 64 * KIB, MIB)
 DEPTHS = (1, 32)
 LAYOUTS = ("scattered", "contiguous", "gaps")
 
-# With the layout "gaps", the bytes in each segment.
+# With the layout "gaps", the bytes in each segment: the module's BENCH_PIECE.
 PIECE = KIB
+
+# The host disturbs wall time, so the contenders take turns, and the quickest pass counts.
+WALL_PASSES = 3
 
 
 class Cell(NamedTuple):
@@ -67,8 +70,8 @@ def scaling(provider: str) -> dict[str, list[tuple[Cell, Cell]]]:
     return {
         "depth": [(cell._replace(depth=12), cell._replace(depth=120)) for cell in small],
         "segments": [(cell, cell._replace(size=10 * cell.size)) for cell in gaps],
-        "connections": [(cell._replace(connections=2), cell._replace(connections=20))
-                        for cell in small],
+        "connections": [(cell._replace(depth=20, connections=2),
+                         cell._replace(depth=20, connections=20)) for cell in small],
     }
 
 
@@ -107,22 +110,24 @@ def smoke(provider: str) -> dict[str, list[Cell]]:
 def rounds(meter: str, cell: Cell) -> tuple[int, int, int]:
     """Return the calls that warm up, the calls in a batch, and the number of batches.
 
-    A batch of small calls is a multiple of any interval at which Sends are signalled.
+    A batch of small calls is a multiple of any interval at which Sends are signalled, and
+    lasts several timer ticks. A connection has all of its buffers after 24 calls.
     """
     if cell.size <= 4 * KIB:
-        calls = max(64, 4 * cell.depth, 16 * cell.connections)
-        warm = 2 * calls
+        calls = max(256, 4 * cell.depth)
+        warm = max(128, 8 * cell.depth, 32 * cell.connections)
     else:
-        calls = warm = max(2, min(16, MIB // cell.size), cell.depth, cell.connections)
+        calls = max(2, min(16, MIB // cell.size), cell.depth, cell.connections)
+        warm = max(calls, 24)
     if meter == "profile":
         # For about 10,000 samples.
         guess = 60_000 + cell.size * (9 if cell.provider == "rxe" else 2)
         return warm, max(calls, 100_000_000 // guess), 1
     if meter == "latency":
-        return warm, calls * (1 if cell.size >= MIB else 2), 5
+        return max(calls // 4, cell.depth), max(calls // 2, 4), 3
     if meter == "count":
-        return warm, 2 * calls, 1
-    return warm, calls, 1 if is_heavy(cell) else 3 if cell.size > 4 * KIB or cell.depth > 1 else 5
+        return warm, max(calls, 16), 1
+    return warm, calls, 3
 
 
 def plan(cells: dict[str, list[Cell]], brief: bool) -> Iterator[str]:
@@ -131,7 +136,7 @@ def plan(cells: dict[str, list[Cell]], brief: bool) -> Iterator[str]:
         groups: dict[Cell, list[str]] = {}
         for cell in sorted(set(wanted), key=lambda c: (CONTENDERS.index(c.contender), c)):
             groups.setdefault(cell._replace(op=""), []).append(f"op={cell.op}")
-        for cell, ops in groups.items():
+        for cell, ops in [*groups.items()] * (WALL_PASSES if meter == "latency" else 1):
             warm, calls, batches = (cell.depth, 2 * cell.depth, 1) if brief else rounds(meter, cell)
             yield (f"{meter} {cell.contender} {cell.size} {cell.depth} {cell.layout} "
                    f"{cell.connections} {' '.join(ops)} warm={warm} calls={calls} "

@@ -46,6 +46,12 @@ def memory(provider: str) -> Job:
                                        "--", f"{IN_GUEST}/memory", "client", provider])
 
 
+def two_hosts(provider: str) -> Job:
+    return Job(f"{provider}: two hosts", ["--cpus", "1",
+                                          "--peer", f"{IN_GUEST}/two-hosts server {provider}",
+                                          "--", f"{IN_GUEST}/two-hosts", "client", provider])
+
+
 class Guests:
     def __init__(self, at_once: int) -> None:
         self.at_once = at_once

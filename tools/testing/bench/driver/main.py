@@ -66,6 +66,8 @@ def parse_options() -> argparse.Namespace:
     options.full = not (options.picks or options.memory or options.smoke)
     if not options.picks and (options.counts or options.wall or options.profile):
         parser.error("--counts, --wall and --profile need an option that picks cells")
+    if options.counts and max(options.connections or [1]) > 1:
+        parser.error("--counts can tell the ends apart only with one connection")
     if options.page and not (options.full and len(options.provider) == len(cells.PROVIDERS)):
         parser.error("--page needs a full run")
     return options
@@ -135,9 +137,11 @@ def run(options: argparse.Namespace) -> Results:
     runner = guests.Guests(options.jobs)
     results = Results()
     results.about = runner.about()
-    memory = map(guests.memory, options.provider) if options.full or options.memory else []
+    more = map(guests.memory, options.provider) if options.full or options.memory else []
+    if options.smoke:
+        more = map(guests.two_hosts, options.provider)
     try:
-        measure(runner, wanted, results, list(memory), options.smoke)
+        measure(runner, wanted, results, list(more), options.smoke)
         if options.full:
             profile_misses(runner, results)
     finally:

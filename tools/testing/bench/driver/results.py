@@ -2,6 +2,7 @@
 """The figures of a run: parsed from the guests' output, and kept as JSON."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, Optional
 
@@ -40,7 +41,9 @@ class Results:
             self.memory.append(words)
         else:
             cell = Cell(*(words.pop(field) for field in Cell._fields))
-            self.cells.setdefault(cell, {}).update(per_call(meter, words))
+            old, new = self.cells.setdefault(cell, {}), per_call(meter, words)
+            if meter != "latency" or new["wall_ns"] < old.get("wall_ns", math.inf):
+                old.update(new)
 
     def save(self, path: Path) -> None:
         """Write a cell to a line, which keeps the differences between two runs readable."""
@@ -66,7 +69,7 @@ def per_call(meter: str, words: Figures) -> Figures:
     if meter == "time":
         return {"instructions": busy}
     if meter == "latency":
-        return {"wall_ns": elapsed} | words
+        return {"wall_ns": elapsed, "wall_calls": calls} | words
     if meter == "count":
         return {name: round(total / calls, 3) for name, total in words.items()}
     return {"samples": {name.lstrip("@"): samples for name, samples in words.items()}}

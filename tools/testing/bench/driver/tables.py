@@ -69,8 +69,8 @@ def wall_time(results: Results, wanted: Callable[[Cell], bool] = lambda cell: Tr
         stock = results.get(cell.by("nfs-stock" if cell.contender.startswith("nfs") else "sunrpc"),
                             "wall_ns")
         ratio = f"{results.get(cell, 'wall_ns') / stock:.2f} " if stock else ""
-        return ratio + "({:.2f}, {:.2f})".format(
-            *(results.get(cell, name) / 1e6 for name in ("p50_ns", "p99_ns")))
+        names = ["p50_ns"] + ["p99_ns"] * (results.get(cell, "wall_calls") >= 200)
+        return f"{ratio}({', '.join(f'{results.get(cell, name) / 1e6:.2f}' for name in names)})"
 
     return by_contender(list(filter(wanted, results.having("wall_ns"))), show)
 

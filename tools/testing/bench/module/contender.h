@@ -40,6 +40,7 @@ struct bench_setup {
 	u32 connections;
 	u32 turn;			/* calls on one connection before the next has its own */
 	u32 threads;			/* of a sunrpc server */
+	u32 fitted;			/* whose threads have pages for @size, not 1 MiB */
 	u32 atomic;			/* completions are handled in softirq */
 	u32 more;			/* calls say when another follows at once */
 	struct bench_buffer *buffers;	/* one for each slot */
@@ -61,7 +62,8 @@ struct bench_call {
 /*
  * @serve and @connect return a handle or an ERR_PTR(), and may keep @setup.
  * @submit returns an error, or 0 if bench_call_done() follows. @call waits for the
- * end, and is used at depth 1 if it is there.
+ * end, and is used at depth 1 if it is there. @abort, if it is there, ends the calls of
+ * a client whose server may have died.
  *
  * @drops_writes: the server cannot choose where data lands. To spare it a copy that
  * the others do not make, it stores only what a call tells it to keep.
@@ -73,6 +75,7 @@ struct bench_contender {
 	void *(*serve)(const struct bench_setup *setup);
 	void (*stop)(void *server);
 	void *(*connect)(const struct bench_setup *setup);
+	void (*abort)(void *client);
 	void (*close)(void *client);
 	int (*submit)(void *client, struct bench_call *call);
 	int (*call)(void *client, struct bench_call *call);

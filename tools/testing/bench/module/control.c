@@ -94,6 +94,7 @@ static int bench_set_setup(struct bench_setup *setup, const char *name, char *va
 		{ "connections", &setup->connections, 1, 1024 },
 		{ "turn", &setup->turn, 1, SZ_1M },
 		{ "threads", &setup->threads, 1, 128 },
+		{ "fitted", &setup->fitted, 0, 1 },
 		{ "atomic", &setup->atomic, 0, 1 },
 		{ "more", &setup->more, 0, 1 },
 		{}

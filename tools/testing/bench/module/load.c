@@ -49,7 +49,7 @@ static void bench_sample(struct bench_samples *samples, u64 value)
 	samples->values[atomic_fetch_inc(&samples->count)] = value;
 }
 
-static int bench_by_value(const void *a, const void *b)
+int bench_by_value(const void *a, const void *b)
 {
 	return (*(u64 *)a > *(u64 *)b) - (*(u64 *)a < *(u64 *)b);
 }
@@ -103,8 +103,16 @@ static void bench_submit(struct bench_load *load, struct bench_call *call, bool 
 
 static void bench_await(struct bench_load *load, u32 calls)
 {
-	if (atomic_add_return(calls, &load->awaited) > 0)
-		wait_for_completion(&load->wake);
+	const struct bench_contender *contender = load->setup->contender;
+	u32 i;
+
+	if (atomic_add_return(calls, &load->awaited) <= 0 ||
+	    !wait_for_completion_killable(&load->wake))
+		return;
+	WRITE_ONCE(load->error, -EINTR);
+	for (i = 0; contender->abort && i < load->nr_clients; i++)
+		contender->abort(load->clients[i]);
+	wait_for_completion(&load->wake);
 }
 
 static void bench_call_in_window(struct bench_load *load, u32 calls)

@@ -29,6 +29,9 @@ struct bench_run {
 extern const char *const bench_op_names[BENCH_NR_OPS];
 extern const struct bench_meter bench_profile;
 
+/* For sort(), of u64s. */
+int bench_by_value(const void *a, const void *b);
+
 struct bench_load *bench_load_create(const struct bench_setup *setup);
 void bench_load_destroy(struct bench_load *load);
 int bench_load_run(struct bench_load *load, const struct bench_run *run);

@@ -241,6 +241,11 @@ static void *own_connect(const struct bench_setup *setup)
 	return client;
 }
 
+static void own_abort(void *handle)
+{
+	rchunk_disconnect(((struct own_client *)handle)->conn);
+}
+
 static void own_close(void *handle)
 {
 	struct own_client *client = handle;
@@ -255,6 +260,7 @@ const struct bench_contender bench_own = {
 	.serve = own_serve,
 	.stop = own_stop,
 	.connect = own_connect,
+	.abort = own_abort,
 	.close = own_close,
 	.submit = own_submit,
 	.call = own_call,

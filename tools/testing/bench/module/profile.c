@@ -23,7 +23,7 @@
 static struct {
 	struct hrtimer timer;
 	enum bench_op op;
-	unsigned long *addresses[BENCH_NR_OPS];
+	u64 *addresses[BENCH_NR_OPS];
 	u32 count[BENCH_NR_OPS];
 } profile;
 
@@ -45,7 +45,7 @@ static enum hrtimer_restart profile_sample(struct hrtimer *timer)
 
 static int profile_begin(void)
 {
-	unsigned long *all = kvcalloc(BENCH_NR_OPS * PROFILE_SAMPLES, sizeof(*all), GFP_KERNEL);
+	u64 *all = kvcalloc(BENCH_NR_OPS * PROFILE_SAMPLES, sizeof(*all), GFP_KERNEL);
 	int op;
 
 	if (!all)
@@ -71,13 +71,6 @@ static void profile_pause(void)
 	hrtimer_cancel(&profile.timer);
 }
 
-static int profile_by_address(const void *a, const void *b)
-{
-	unsigned long left = *(unsigned long *)a, right = *(unsigned long *)b;
-
-	return (left > right) - (left < right);
-}
-
 /* Prints " @MODULE:FUNCTION=" for @address, and returns the address behind that function. */
 static unsigned long profile_print_function(unsigned long address)
 {
@@ -99,11 +92,11 @@ static unsigned long profile_print_function(unsigned long address)
 
 static void profile_print(enum bench_op op)
 {
-	unsigned long *next = profile.addresses[op], *end = next + profile.count[op];
+	u64 *next = profile.addresses[op], *end = next + profile.count[op];
 
-	sort(next, end - next, sizeof(*next), profile_by_address, NULL);
+	sort(next, end - next, sizeof(*next), bench_by_value, NULL);
 	while (next < end) {
-		unsigned long *first = next, limit = profile_print_function(*next);
+		u64 *first = next, limit = profile_print_function(*next);
 
 		while (next < end && *next < limit)
 			next++;

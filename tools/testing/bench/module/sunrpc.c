@@ -251,6 +251,7 @@ static void sunrpc_stop(void *handle)
 
 static void *sunrpc_serve(const struct bench_setup *setup)
 {
+	u32 max_size = setup->fitted ? max_t(u32, setup->size, SZ_8K) : BENCH_MAX_SIZE;
 	struct sunrpc_server *server = kzalloc(sizeof(*server), GFP_KERNEL);
 	int err;
 
@@ -267,7 +268,7 @@ static void *sunrpc_serve(const struct bench_setup *setup)
 		.pg_init_request = svc_generic_init_request,
 		.pg_rpcbind_set = svc_generic_rpcbind_set,
 	};
-	server->serv = svc_create(&server->program, BENCH_MAX_SIZE, sunrpc_thread);
+	server->serv = svc_create(&server->program, max_size, sunrpc_thread);
 	if (!server->serv) {
 		kfree(server);
 		return ERR_PTR(-ENOMEM);

@@ -10,6 +10,7 @@
  *	write, iWARP	REG_MR, Send	REG_MR, Read With Invalidate; then the same
  *
  * The client maps and registers its buffer for each call. The server maps its store once.
+ * On siw it also registers it once, so that a read is one Write.
  */
 
 #include <linux/slab.h>
@@ -19,11 +20,16 @@
 
 #define VERBS_MAX_RUNS	(BENCH_MAX_SIZE / PAGE_SIZE)
 
+struct verbs_key {
+	struct ib_mr *mr;
+	struct ib_reg_wr reg;
+};
+
 struct verbs_slot {
 	const struct bench_buffer *buffer;
 	struct sg_table table;
-	struct ib_mr *mr;
-	struct ib_reg_wr reg;
+	struct verbs_key target;	/* that the peer reaches */
+	struct verbs_key source;	/* of a server's Writes, on siw */
 	bool mapped;
 	enum dma_data_direction direction;
 
@@ -77,25 +83,42 @@ static void verbs_unmap(struct verbs_end *end, struct verbs_slot *slot)
 	slot->mapped = false;
 }
 
-static int verbs_register(struct verbs_end *end, struct verbs_slot *slot, int access)
+/* Registers as many of the slot's entries as hold @len bytes. */
+static int verbs_register(struct verbs_end *end, struct verbs_slot *slot, struct verbs_key *key,
+			  u32 len, int access)
 {
-	struct ib_mr *mr = slot->mr;
+	int nents = slot->table.nents;
+	struct ib_mr *mr = key->mr;
+	struct scatterlist *sg;
 
-	if (ib_map_mr_sg(mr, slot->table.sgl, slot->table.nents, NULL, PAGE_SIZE) !=
-	    slot->table.nents)
+	if (len < slot->buffer->len)
+		for (nents = 0, sg = slot->table.sgl; len; nents++, sg = sg_next(sg))
+			len -= min(len, sg_dma_len(sg));
+	if (ib_map_mr_sg(mr, slot->table.sgl, nents, NULL, PAGE_SIZE) != nents)
 		return -EIO;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
-	slot->reg = (struct ib_reg_wr){
+	key->reg = (struct ib_reg_wr){
 		.wr.opcode = IB_WR_REG_MR, .mr = mr, .key = mr->rkey, .access = access
 	};
-	verbs_chain_add(&end->link, &slot->reg.wr);
+	key->reg.wr.wr_cqe = &end->link.ignored;
+	verbs_chain_add(&end->link, &key->reg.wr);
 	return 0;
+}
+
+static int verbs_key_init(struct verbs_end *end, struct verbs_key *key, u32 pages)
+{
+	struct ib_pd *pd = end->link.pd;
+	struct ib_mr *mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG,
+				       min(pages, pd->device->attrs.max_fast_reg_page_list_len));
+
+	if (!IS_ERR(mr))
+		key->mr = mr;
+	return PTR_ERR_OR_ZERO(mr);
 }
 
 static int verbs_slot_init(struct verbs_end *end, struct verbs_slot *slot,
 			   const struct bench_buffer *buffer)
 {
-	struct ib_mr *mr;
 	int err;
 
 	slot->buffer = buffer;
@@ -103,13 +126,13 @@ static int verbs_slot_init(struct verbs_end *end, struct verbs_slot *slot,
 		return 0;
 	err = sg_alloc_table_from_pages(&slot->table, buffer->pages, buffer->nr_pages, 0,
 					buffer->len, GFP_KERNEL);
-	if (err)
+	if (!err && (!end->server || end->link.iwarp))
+		err = verbs_key_init(end, &slot->target, buffer->nr_pages);
+	if (err || !end->server)
 		return err;
-	mr = ib_alloc_mr(end->link.pd, IB_MR_TYPE_MEM_REG, buffer->nr_pages);
-	if (IS_ERR(mr))
-		return PTR_ERR(mr);
-	slot->mr = mr;
-	return end->server ? verbs_map(end, slot, DMA_BIDIRECTIONAL) : 0;
+	if (end->link.siw)
+		err = verbs_key_init(end, &slot->source, buffer->nr_pages);
+	return err ?: verbs_map(end, slot, DMA_BIDIRECTIONAL);
 }
 
 static int verbs_slots_init(struct verbs_end *end)
@@ -138,8 +161,10 @@ static void verbs_close(void *handle)
 
 	verbs_link_stop(&end->link);
 	for (slot = end->slots; slot < end->slots + end->setup->depth; slot++) {
-		if (slot->mr)
-			ib_dereg_mr(slot->mr);
+		if (slot->target.mr)
+			ib_dereg_mr(slot->target.mr);
+		if (slot->source.mr)
+			ib_dereg_mr(slot->source.mr);
 		verbs_unmap(end, slot);
 		sg_free_table(&slot->table);
 	}
@@ -168,7 +193,8 @@ static void verbs_client_failed(struct verbs_link *link)
 
 static bool verbs_invalidated(const struct verbs_slot *slot, const struct ib_wc *wc)
 {
-	return wc->wc_flags & IB_WC_WITH_INVALIDATE && wc->ex.invalidate_rkey == slot->mr->rkey;
+	return wc->wc_flags & IB_WC_WITH_INVALIDATE &&
+	       wc->ex.invalidate_rkey == slot->target.mr->rkey;
 }
 
 static void verbs_take_reply(struct verbs_link *link, const struct verbs_msg *msg, struct ib_wc *wc)
@@ -190,12 +216,12 @@ static void verbs_take_reply(struct verbs_link *link, const struct verbs_msg *ms
 static int verbs_offer(struct verbs_end *end, struct verbs_slot *slot, struct verbs_msg *msg,
 		       bool reads)
 {
+	int access = reads ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE : IB_ACCESS_REMOTE_READ;
 	int err = verbs_map(end, slot, reads ? DMA_FROM_DEVICE : DMA_TO_DEVICE) ?:
-		  verbs_register(end, slot, reads ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE :
-						    IB_ACCESS_REMOTE_READ);
+		  verbs_register(end, slot, &slot->target, slot->buffer->len, access);
 
-	msg->iova = cpu_to_be64(slot->mr->iova);
-	msg->key = cpu_to_be32(slot->mr->rkey);
+	msg->iova = cpu_to_be64(slot->target.mr->iova);
+	msg->key = cpu_to_be32(slot->target.mr->rkey);
 	return err;
 }
 
@@ -240,6 +266,11 @@ static int verbs_submit(void *handle, struct bench_call *call)
 		verbs_call_end(slot, err);
 	}
 	return 0;
+}
+
+static void verbs_abort(void *handle)
+{
+	verbs_link_fail(&((struct verbs_end *)handle)->link, -EINTR);
 }
 
 static void *verbs_connect(const struct bench_setup *setup)
@@ -295,7 +326,6 @@ static struct ib_send_wr *verbs_transfer(struct verbs_end *end, struct verbs_slo
 			.wr.wr_cqe = &link->ignored,
 			.wr.sg_list = sge,
 			.wr.opcode = opcode,
-			.wr.send_flags = link->lends_pages ? IB_SEND_SIGNALED : 0,
 			.remote_addr = iova,
 			.rkey = slot->key,
 		};
@@ -312,23 +342,51 @@ static struct ib_send_wr *verbs_transfer(struct verbs_end *end, struct verbs_slo
 	return &wr[-1].wr;
 }
 
-/* An iWARP Read has one sink, which the peer must be allowed to write. */
-static struct ib_send_wr *verbs_read_into_mr(struct verbs_end *end, struct verbs_slot *slot,
-					     u64 iova, u32 len)
+/* Chain one Read or Write of an MR's first @len bytes. */
+static struct ib_send_wr *verbs_transfer_mr(struct verbs_end *end, struct verbs_slot *slot,
+					    struct ib_mr *mr, enum ib_wr_opcode opcode, u64 iova,
+					    u32 len)
 {
-	if (verbs_register(end, slot, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE))
-		return NULL;
-	end->sges[0] = (struct ib_sge){ slot->mr->iova, len, slot->mr->lkey };
+	end->sges[0] = (struct ib_sge){ mr->iova, len, mr->lkey };
 	end->wrs[0] = (struct ib_rdma_wr){
+		.wr.wr_cqe = &end->link.ignored,
 		.wr.sg_list = end->sges,
 		.wr.num_sge = 1,
-		.wr.opcode = IB_WR_RDMA_READ_WITH_INV,
-		.wr.ex.invalidate_rkey = slot->mr->lkey,
+		.wr.opcode = opcode,
+		.wr.ex.invalidate_rkey = mr->lkey,
 		.remote_addr = iova,
 		.rkey = slot->key,
 	};
 	verbs_chain_add(&end->link, &end->wrs[0].wr);
 	return &end->wrs[0].wr;
+}
+
+/* An iWARP Read has one sink, which the peer must be allowed to write. */
+static struct ib_send_wr *verbs_read_into_mr(struct verbs_end *end, struct verbs_slot *slot,
+					     u64 iova, u32 len)
+{
+	if (verbs_register(end, slot, &slot->target, len,
+			   IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE))
+		return NULL;
+	return verbs_transfer_mr(end, slot, slot->target.mr, IB_WR_RDMA_READ_WITH_INV, iova, len);
+}
+
+/* TCP would keep reading what siw sends unsignalled. */
+static void verbs_push(struct verbs_end *end, struct verbs_slot *slot, u64 iova, u32 len)
+{
+	struct verbs_key *source = &slot->source;
+	struct ib_send_wr *wr;
+
+	if (!source->mr) {
+		verbs_transfer(end, slot, IB_WR_RDMA_WRITE, iova, len);
+	} else if (source->reg.mr || !verbs_register(end, slot, source, slot->buffer->len, 0)) {
+		wr = verbs_transfer_mr(end, slot, source->mr, IB_WR_RDMA_WRITE, iova, len);
+		wr->send_flags = IB_SEND_SIGNALED;
+	} else {
+		verbs_link_fail(&end->link, -EIO);
+		return;
+	}
+	verbs_reply(end, slot, 0, true, true);
 }
 
 static void verbs_pulled(struct ib_cq *cq, struct ib_wc *wc)
@@ -370,8 +428,7 @@ static void verbs_take_call(struct verbs_link *link, const struct verbs_msg *msg
 			memcpy(verbs_inline_data(slot), msg->payload, len);
 		verbs_reply(end, slot, reads ? len : 0, false, false);
 	} else if (reads) {
-		verbs_transfer(end, slot, IB_WR_RDMA_WRITE, be64_to_cpu(msg->iova), len);
-		verbs_reply(end, slot, 0, true, true);
+		verbs_push(end, slot, be64_to_cpu(msg->iova), len);
 	} else {
 		verbs_pull(end, slot, be64_to_cpu(msg->iova), len);
 	}
@@ -416,7 +473,7 @@ static int verbs_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 	mutex_lock(&server->lock);
 	list_add(&end->entry, &server->ends);
 	err = verbs_link_prepare(&end->link, id, server->setup) ?: verbs_slots_init(end) ?:
-	      verbs_link_accept(&end->link);
+	      verbs_link_accept(&end->link, &event->param.conn);
 	if (err)
 		verbs_link_fail(&end->link, err);
 	mutex_unlock(&server->lock);
@@ -471,6 +528,7 @@ const struct bench_contender bench_verbs = {
 	.serve = verbs_serve,
 	.stop = verbs_stop,
 	.connect = verbs_connect,
+	.abort = verbs_abort,
 	.close = verbs_close,
 	.submit = verbs_submit,
 };

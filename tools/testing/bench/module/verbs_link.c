@@ -52,7 +52,7 @@ struct verbs_buf *verbs_send_get(struct verbs_link *link)
 void verbs_send_add(struct verbs_link *link, struct verbs_buf *buf, u32 payload, bool signalled)
 {
 	buf->sge.length = sizeof(*buf->msg) + payload;
-	if (signalled || (link->lends_pages && buf->sge.length >= PAGE_SIZE) ||
+	if (signalled || (link->siw && buf->sge.length >= PAGE_SIZE) ||
 	    ++link->quiet == VERBS_BATCH)
 		link->quiet = 0;
 	buf->send.send_flags = link->quiet ? 0 : IB_SEND_SIGNALED;
@@ -175,7 +175,7 @@ static int verbs_link_create_qp(struct verbs_link *link, const struct bench_setu
 	u32 per_call;
 
 	link->iwarp = rdma_protocol_iwarp(device, link->id->port_num);
-	link->lends_pages = device->ops.driver_id == RDMA_DRIVER_SIW;
+	link->siw = device->ops.driver_id == RDMA_DRIVER_SIW;
 	link->send_sges = min(device->attrs.max_send_sge, VERBS_MAX_SGES);
 	link->read_sges = clamp_t(u32, device->attrs.max_sge_rd, 1, link->send_sges);
 	link->nr_sends = roundup_pow_of_two(2 * setup->depth + 2 * VERBS_BATCH);
@@ -255,7 +255,7 @@ int verbs_link_connect(struct verbs_link *link, const struct bench_setup *setup)
 	err = rdma_connect(id, &terms) ?: verbs_link_await(link);
 
 	/* siw accepts before it listens to the socket, and misses a Send that comes between. */
-	if (!err && link->lends_pages)
+	if (!err && link->siw)
 		msleep(VERBS_ACCEPT_MS);
 	return err;
 }
@@ -272,11 +272,19 @@ int verbs_link_prepare(struct verbs_link *link, struct rdma_cm_id *id,
 				    setup->atomic ? IB_POLL_SOFTIRQ : IB_POLL_WORKQUEUE);
 }
 
-int verbs_link_accept(struct verbs_link *link)
+int verbs_link_accept(struct verbs_link *link, const struct rdma_conn_param *request)
 {
 	struct rdma_conn_param terms = verbs_link_terms(link);
+	int err;
 
-	return rdma_accept(link->id, &terms);
+	terms.initiator_depth = min(terms.initiator_depth, request->initiator_depth);
+	terms.responder_resources = min(terms.responder_resources, request->responder_resources);
+	err = rdma_accept(link->id, &terms);
+
+	/* A call can arrive before the event does. */
+	if (!err)
+		link->established = true;
+	return err;
 }
 
 /* Afterwards the device touches no memory, and no completion handler runs. */

@@ -42,7 +42,7 @@ struct verbs_link {
 	int error;
 
 	bool iwarp;
-	bool lends_pages;		/* TCP keeps reading what an unsignalled request sent */
+	bool siw;			/* TCP keeps reading what an unsignalled request sent */
 	u32 send_sges, read_sges;
 	struct ib_cqe ignored;
 
@@ -58,7 +58,7 @@ struct verbs_link {
 int verbs_link_connect(struct verbs_link *link, const struct bench_setup *setup);
 int verbs_link_prepare(struct verbs_link *link, struct rdma_cm_id *id,
 		       const struct bench_setup *setup);
-int verbs_link_accept(struct verbs_link *link);
+int verbs_link_accept(struct verbs_link *link, const struct rdma_conn_param *request);
 void verbs_link_stop(struct verbs_link *link);
 void verbs_link_free(struct verbs_link *link);
 void verbs_link_fail(struct verbs_link *link, int error);
