@@ -213,13 +213,15 @@ void rchunk_recv_put(struct rchunk_recv *recv)
 	rchunk_link_put(link);
 }
 
-/* Without the lock. A wrong yes is as if another had taken a buffer since, which can happen. */
 static bool rchunk_recvq_is_stocked(const struct rchunk_link *link, u32 wanted)
 {
 	const struct rchunk_recvq *recvq = link->recvq;
 
-	return !link->shares_recvq &&
-	       data_race(recvq->nr_posted + recvq->nr_free) >= wanted + RCHUNK_RECV_BATCH;
+	if (link->shares_recvq)
+		return false;
+
+	/* A wrong yes is as if another had taken a buffer since, which callers allow for. */
+	return data_race(recvq->nr_posted + recvq->nr_free) >= wanted + RCHUNK_RECV_BATCH;
 }
 
 /*
