@@ -134,6 +134,7 @@ static void broken_promise(void)
 	opt_shape(&shape);
 	exchange = exchange_create(fixture, &shape);
 	exchange->flags = RCHUNK_CALL_MORE;
+	exchange->call.timeout_ms = 60 * MSEC_PER_SEC;
 	for (i = 0; i < 3 * PER_POST; i++)
 		require(expect_eq(exchange_run(exchange), 0));
 }
