@@ -13,7 +13,7 @@ readonly PARTS=8
 readonly SMALL=(inline_size=1K credits=1 max_segments=2 max_payload=16K)
 
 # Every kind of step that the sweeps must have failed, as fault_last ends.
-readonly STEPS=(kzalloc kmalloc kvzalloc kvcalloc alloc_percpu alloc_workqueue
+readonly STEPS=(kzalloc kmalloc_node kvzalloc kvcalloc alloc_percpu alloc_workqueue
 	rchunk_buffer_map rchunk_dma_map_sg ib_alloc_mr ib_map_mr_sg REG_MR LOCAL_INV
 	rchunk_post_send:{,partial_}post cut_receives:{,partial_}post ib_post_{send,recv}
 	ib_alloc_pd ib_alloc_cq_any ib_create_srq ib_modify_qp

@@ -15,11 +15,12 @@ static inline int rchunk_buffer_map(struct ib_device *device, void *data, u32 si
 	return rchunk_dma_mapping_error(device, *addr);
 }
 
-/* Fills in @sge, and returns the buffer or NULL. */
+/* Fills in @sge, and returns a buffer near the device, or NULL. */
 static inline void *rchunk_buffer_alloc(struct ib_pd *pd, struct ib_sge *sge, u32 size,
 					enum dma_data_direction direction, gfp_t gfp)
 {
-	void *data = rchunk_fallible(kmalloc(size, gfp | __GFP_NOWARN), NULL);
+	int node = ibdev_to_node(pd->device);
+	void *data = rchunk_fallible(kmalloc_node(size, gfp | __GFP_NOWARN, node), NULL);
 
 	if (!data)
 		return NULL;
