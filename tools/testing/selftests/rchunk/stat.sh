@@ -107,7 +107,7 @@ test_reports()
 		"$client $DEVICE $address connected 4096 4096 4 4 2 0 0 -" \
 		"$server $DEVICE $ADDR:[0-9]+ connected 4096 4096 0 0 0 4 4 -" \
 		"$client 5 0 98 29 0 0 0 0" "$server 0 1 29 [0-9]+ 0 0 0 0" \
-		"- $client [0-9]+ 8 8 200000 10 1 1 [0-9]+ 0"
+		"${fact[pool]} $client [0-9]+ 8 8 200000 10 1 1 [0-9]+ 0"
 	resume && expect_problems 0 || return
 	expect_json loaded=true in_use=true interval=null ports.0.port=1 \
 		"connections.0.id=$client" "pools.0.connection=$client" \
