@@ -72,9 +72,9 @@ serve_nfs() {
 	mount -t tmpfs tmpfs /export
 	exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 $address:/export
 	rpc.mountd --no-nfs-version 3
-	rpc.nfsd --no-nfs-version 3 --rdma=20049 2
-	# No earlier client has anything to reclaim.
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	rpc.nfsd --no-nfs-version 3 --grace-time 10 --rdma=20049 2
+	# No earlier client has anything to reclaim. If nfsd refuses, the client waits.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 }
 
 # Of all the calls that NFS made, only the WRITE and the READ have such chunks.

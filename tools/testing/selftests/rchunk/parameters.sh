@@ -117,7 +117,9 @@ start_nfsd()
 	rpc.mountd --foreground --no-nfs-version 3 &>/dev/null &
 	at_exit kill $!
 	await has_open $! /proc/net/rpc/nfsd.fh/channel || return
-	rpc.nfsd --no-nfs-version 3 --rdma=20049 2 && echo Y >/proc/fs/nfsd/v4_end_grace
+	rpc.nfsd --no-nfs-version 3 --grace-time 10 --rdma=20049 2 || return
+	# An nfsd that cannot track its clients refuses this, and the client waits instead.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 }
 
 # through_mount CREDITS INLINE_SIZE FILE=WANTED...: the client's parameters, and its files.
