@@ -62,7 +62,11 @@ int rchunk_connector_run(struct rchunk_link *link, struct rdma_conn_param *param
 	return err;
 }
 
-/* The client's data marks a device that is not going. The core forgets it after the removal. */
+/*
+ * The client's data marks a device that has arrived and is not going. One that is still
+ * being registered is refused, as it would have been a moment earlier. The mark can be
+ * read after the removal: it is in the device, which a link's ID keeps alive.
+ */
 static int rchunk_connector_add(struct ib_device *device)
 {
 	ib_set_client_data(device, &rchunk_client, device);

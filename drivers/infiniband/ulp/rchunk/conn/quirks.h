@@ -26,6 +26,7 @@ static inline bool rchunk_loses_shared_buffers(const struct ib_device *device)
 /*
  * siw ends a TCP segment with each Write, and with each SGE that it does not copy. That
  * costs far more than a registration, which there neither sleeps nor runs out of order.
+ * Replies rely on both, so this must stay false for an adapter.
  */
 static inline bool rchunk_writes_best_from_mrs(const struct ib_device *device)
 {

@@ -53,10 +53,16 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 		return;
 	err = recvq->srq ? ib_post_srq_recv(recvq->srq, first, NULL) :
 			   ib_post_recv(link->qp, first, NULL);
-	if (unlikely(err)) {
-		recvq->stopped = true;
+	if (likely(!err))
+		return;
+
+	recvq->stopped = true;
+	/* This stops every member, so it is news even if @link has failed already. */
+	if (recvq->srq)
+		rchunk_link_warn(link, "cannot post to the shared receive queue: %pe",
+				 ERR_PTR(err));
+	else
 		rchunk_link_warn_post(link, "receive", err);
-	}
 }
 
 /*

@@ -15,7 +15,10 @@ static bool rchunk_reply_may_register(const struct rchunk_link *link, u32 len)
 	       len > link->limits.send_sges * PAGE_SIZE;
 }
 
-/* With its LOCAL_INVs built, a region can be unmapped whether or not the chain is posted. */
+/*
+ * With its LOCAL_INVs built, a region can be unmapped whether or not the chain is posted.
+ * They may follow the Writes at once only because siw runs one work request at a time.
+ */
 static int rchunk_reply_build(struct rchunk_incoming *in, const struct rchunk_chunk *chunk,
 			      struct rchunk_chain *chain, gfp_t gfp)
 {
