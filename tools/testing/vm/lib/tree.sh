@@ -27,6 +27,8 @@ make_tree()
 	local make=(make -j "$(nproc)" --no-print-directory KDIR="$kdir" "${@:4}")
 
 	"${make[@]}" -C "$tree"
+	# Kbuild does not notice that a consumer's symbol versions are out of date.
+	find "$tree" -mindepth 2 -name Module.symvers ! -newer "$tree/Module.symvers" -delete
 	"${make[@]}" -C "$tree/$EXAMPLE" RCHUNK="$tree"
 	"${make[@]}" -C "$tree/$SELFTESTS" RCHUNK="$tree" \
 		KSELFTEST="$source/tools/testing/selftests"
