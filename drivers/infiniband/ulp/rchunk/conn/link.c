@@ -143,6 +143,7 @@ static int rchunk_link_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		rchunk_link_move(link, RCHUNK_LINK_RESOLVED, 0);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
+		WRITE_ONCE(link->accepted, true);
 		if (!link->passive)
 			rchunk_link_save_peer_data(link, &event->param.conn);
 		rchunk_link_move(link, RCHUNK_LINK_ESTABLISHED, 0);

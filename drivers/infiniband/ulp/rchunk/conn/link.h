@@ -91,6 +91,7 @@ struct rchunk_link {
 	struct rchunk_recvq *recvq;
 	struct rchunk_recvq_member member;
 	bool shares_recvq;
+	bool accepted;			/* rdma_cm has reported the connection */
 	bool heard;			/* a message has arrived */
 	struct rchunk_audit *audit;	/* in test builds */
 

@@ -145,6 +145,23 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	link->member.drained = all_seen && left;
 }
 
+/*
+ * See rchunk_delivers_without_a_hold(). A QP in error still admits packets, and one in
+ * reset does not. Those already admitted arrive within a grace period, and the second
+ * reset frees any that came while the first had the QP's tasks stopped.
+ */
+static void rchunk_qp_end_deliveries(struct rchunk_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	/* If the peer were yet to accept, rdma_cm would bring a reset QP up again. */
+	if (!link->passive && !READ_ONCE(link->accepted))
+		return;
+	ib_modify_qp(link->qp, &attr, IB_QP_STATE);
+	synchronize_rcu();
+	ib_modify_qp(link->qp, &attr, IB_QP_STATE);
+}
+
 /* On return the device touches no memory for this link, and no handler is running. */
 void rchunk_qp_fence(struct rchunk_link *link)
 {
@@ -158,6 +175,8 @@ void rchunk_qp_fence(struct rchunk_link *link)
 		if (!rchunk_fallible(ib_modify_qp(link->qp, &attr, IB_QP_STATE), -EIO))
 			rchunk_qp_drain(link);
 		rdma_disconnect(link->id);
+		if (rchunk_delivers_without_a_hold(link->qp->device))
+			rchunk_qp_end_deliveries(link);
 		rdma_destroy_qp(link->id);
 
 		/* The core's poller rearms a CQ after it lets ib_free_cq() go ahead. */

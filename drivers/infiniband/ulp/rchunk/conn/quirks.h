@@ -24,6 +24,15 @@ static inline bool rchunk_loses_shared_buffers(const struct ib_device *device)
 }
 
 /*
+ * rxe gives up its hold on a QP when it queues an arriving packet, and only then wakes
+ * the QP's task. If the QP is destroyed between the two, rxe uses it after it is freed.
+ */
+static inline bool rchunk_delivers_without_a_hold(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/*
  * siw ends a TCP segment with each Write, and with each SGE that it does not copy. That
  * costs far more than a registration, which there neither sleeps nor runs out of order.
  * Replies rely on both, so this must stay false for an adapter.
