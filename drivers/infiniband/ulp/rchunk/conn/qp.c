@@ -145,21 +145,34 @@ static void rchunk_qp_drain(struct rchunk_link *link)
 	link->member.drained = all_seen && left;
 }
 
-/*
- * See rchunk_delivers_without_a_hold(). A QP in error still admits packets, and one in
- * reset does not. Those already admitted arrive within a grace period, and the second
- * reset frees any that came while the first had the QP's tasks stopped.
- */
+/* While rxe has work left to flush, it may put the QP back in error. */
+static void rchunk_qp_reset(struct ib_qp *qp)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+
+	do {
+		attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
+	} while (!ib_modify_qp(qp, &attr, IB_QP_STATE) &&
+		 !ib_query_qp(qp, &attr, IB_QP_STATE, &init) && attr.qp_state != IB_QPS_RESET);
+}
+
+/* See rchunk_delivers_without_a_hold(), and failures.rst for what this cannot cover. */
 static void rchunk_qp_end_deliveries(struct rchunk_link *link)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
-
 	/* If the peer were yet to accept, rdma_cm would bring a reset QP up again. */
 	if (!link->passive && !READ_ONCE(link->accepted))
 		return;
-	ib_modify_qp(link->qp, &attr, IB_QP_STATE);
+
+	/* In Linux 6.1, a reset does not wait for a packet that softirq is handling. */
 	synchronize_rcu();
-	ib_modify_qp(link->qp, &attr, IB_QP_STATE);
+
+	/* Admit no more packets, and wait for those that were admitted. */
+	rchunk_qp_reset(link->qp);
+	synchronize_rcu();
+
+	/* One that came while the reset had the QP's tasks stopped is still queued. */
+	rchunk_qp_reset(link->qp);
 }
 
 /* On return the device touches no memory for this link, and no handler is running. */
