@@ -4,10 +4,18 @@
 /**
  * DOC: Rules
  *
- * An accepted call, pull or reply completes exactly once, and only when
- * neither the adapter nor the peer can touch its memory. The one exception is on
- * siw, which lends pages to TCP: if a call fails, or a peer replies before it has
- * taken a Read that it asked for, TCP may still send from the call's source pages.
+ * With default parameters, four promises hold:
+ *
+ * 1. An accepted call, pull or reply completes exactly once, and only when neither
+ *    the adapter nor the peer can touch its memory.
+ * 2. A call that is slow, given up or badly answered costs other calls neither their
+ *    connection nor their turn. So it is between a listener's peers, and consumers.
+ * 3. A dead peer is noticed within a minute, and a slow one is not taken for dead.
+ * 4. Between two rchunk ends, once a repeated call has completed, no earlier copy runs.
+ *
+ * The first has an exception on siw, which lends pages to TCP. If the connection is
+ * lost, or a faulty peer replies before it has taken a Read that it asked for, TCP may
+ * still send from the call's source pages. It holds them, so they may be freed.
  *
  * There are four parts: connections; calls; requests; and the simple API, which
  * adds ONC RPC headers and XDR and is all that most consumers need.
@@ -16,6 +24,8 @@
  * A connection's callbacks run one at a time in process context. They may
  * sleep, but must not wait for anything of that connection's to complete. Those that
  * %RCHUNK_CONN_ATOMIC_CALLS or %RCHUNK_CONN_ATOMIC_REQUESTS covers must not sleep, and may overlap.
+ * Each connecting end and each listener has a %WQ_MEM_RECLAIM workqueue of its own for
+ * them, so a callback must not flush a workqueue that lacks that flag.
  *
  * When several callbacks are due in process context, the inline messages that they
  * send are posted together, as with %RCHUNK_CALL_MORE.
@@ -29,6 +39,7 @@
 #ifndef _RDMA_RCHUNK_H
 #define _RDMA_RCHUNK_H
 
+#include <linux/rbtree_types.h>
 #include <linux/socket.h>
 #include <linux/types.h>
 #include <rdma/rchunk_mr.h>
@@ -79,7 +90,8 @@ enum rchunk_event {
  * @request: a call has arrived, and is the consumer's until
  *	rchunk_request_put(). A listener needs this, and so does a connection that
  *	has &rchunk_params.reverse_credits, where it may run before rchunk_connect()
- *	has returned.
+ *	has returned. A call whose connection closes first is never passed here, and a
+ *	repeat from an rchunk peer only once its earlier copies have been put.
  * @event: always in process context. Optional.
  */
 struct rchunk_ops {
@@ -99,6 +111,9 @@ struct rchunk_ops {
  *	or a Reply chunk. RFC 8166 allows it, but Linux's knfsd mishandles it.
  * @RCHUNK_CONN_RECONNECT: for rchunk_connect(): once that has succeeded, connect again
  *	after any loss, until rchunk_disconnect() or rchunk_close()
+ * @RCHUNK_CONN_NO_PROBES: never probe a silent peer, and so wait for ever for a dead one.
+ *	&rchunk_params.probe_ms must be 0.
+ * @RCHUNK_CONN_MEMALLOC: start as after rchunk_conn_set_memalloc(), which covers connecting
  */
 enum rchunk_conn_flags {
 	RCHUNK_CONN_ATOMIC_CALLS		= 1 << 0,
@@ -108,6 +123,8 @@ enum rchunk_conn_flags {
 	RCHUNK_CONN_NO_REMOTE_INVALIDATE	= 1 << 2,
 	RCHUNK_CONN_MIXED_CHUNKS		= 1 << 3,
 	RCHUNK_CONN_RECONNECT			= 1 << 4,
+	RCHUNK_CONN_NO_PROBES			= 1 << 5,
+	RCHUNK_CONN_MEMALLOC			= 1 << 6,
 };
 
 /**
@@ -130,26 +147,36 @@ enum rchunk_conn_flags {
  * @max_mrs: most MRs in a connection's pool (1,024)
  * @send_queue_size: work requests, 8 to 8,192 (256, or the device's limit)
  * @request_private_size: bytes of &rchunk_request.private, up to 16 KiB (none)
- * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB)
+ * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB). A message
+ *	counts as the memory that it takes, which is a power of two.
  * @listener_fetch_bytes: the same for all of a listener's connections (256 MiB)
- * @max_conns: connections that a listener holds at once (1,024)
+ * @max_conns: connections that a listener holds at once (1,024). One counts until it
+ *	has closed and its last request has been put.
  * @shared_receives: give a listener's connections one receive queue (SRQ) of up
  *	to this many entries on each device, up to 32,768 (none). For trusted
  *	peers: they share a PD, and one that overruns its credits can harm others.
  *	A connection gets its own queue if the device has no SRQs, or this is full.
  * @connect_timeout_ms: time allowed to connect or to be accepted (10 s)
- * @stall_timeout_ms: close when the peer lets the send queue stand still, or
- *	leaves a probe or a call that was given up unanswered, for this long (30 s)
- * @probe_ms: probe a peer that has been silent for this long, or up to twice as
- *	long (never). The listening end sends an empty RDMA Read. The connecting end
- *	calls procedure 0, for which it keeps a credit and draws an XID from
- *	rchunk_conn_next_xid(). Any reply will do.
- * @probe_program: the RPC program of that call (0)
+ * @stall_timeout_ms: close when the peer lets the send queue stand still, or leaves a
+ *	probe unanswered, or when calls that were given up have held every credit, for
+ *	this long (30 s). It also limits the wait for a sound reply after a faulty one,
+ *	and for memory that no other work would give back.
+ * @probe_ms: probe a peer that has been silent for this long, or up to twice as long.
+ *	The connecting end then tests the service itself: it calls procedure 0, for which
+ *	it keeps a credit and draws an XID from rchunk_conn_next_xid(). Any reply will do.
+ *	(By default a probe follows 10 s of silence at the listening end and 20 s at the
+ *	other, and the peer's rchunk or adapter answers it, however busy the service is.)
+ * @probe_program: the RPC program of that call (0). If it is set, such a call also opens
+ *	each connection to a peer that is not rchunk, whose grant comes only with a reply.
  * @probe_version: and its version (0)
  * @reconnect_ms: the first wait before reconnecting (100 ms). It doubles with each
  *	failure, and a random share of up to half is taken off.
  * @reconnect_max_ms: the longest that it gets (5 s)
  * @max_transmissions: times that a %RCHUNK_CALL_REPEATABLE call is sent, up to 1,000 (5)
+ * @replaces: for a consumer that reconnects by itself: the last handle that
+ *	rchunk_connect() gave it for this peer, closed but still held (none). The peer
+ *	takes the new connection for that one's successor, and so knows a call with an old
+ *	XID for a repeat. rchunk_conn_next_xid() and rchunk_conn_quiesce() carry on too.
  *
  * Times go up to 24 hours and budgets to 1 GiB. Each end ignores the numbers that
  * concern only the other, so both may use one struct.
@@ -181,6 +208,7 @@ struct rchunk_params {
 	u32 reconnect_ms;
 	u32 reconnect_max_ms;
 	u32 max_transmissions;
+	struct rchunk_conn *replaces;
 };
 
 /**
@@ -203,6 +231,44 @@ struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rch
  * Context: Process or atomic.
  */
 void rchunk_disconnect(struct rchunk_conn *conn);
+
+/**
+ * rchunk_conn_reset() - drop the present connection, as if it had been lost
+ * @conn: the connection
+ *
+ * With %RCHUNK_CONN_RECONNECT another follows. Without, the handle closes with -ECONNRESET.
+ *
+ * Context: Process or atomic.
+ */
+void rchunk_conn_reset(struct rchunk_conn *conn);
+
+/**
+ * rchunk_conn_quiesce() - wait until the peer has finished with calls that got no reply
+ * @conn: the connection
+ * @timeout_ms: how long to wait, up to 24 hours; 0 is for as long as it takes
+ *
+ * A call that was sent, and was given up or lost its connection, may still be queued or
+ * running at the peer. Once this returns 0, none that ended before it was called is, so
+ * none can undo a later call. It waits for the replies to calls that were given up, and
+ * until the peer has put every request of earlier connections. If the peer may never
+ * reply, use rchunk_conn_reset() first. Other calls go on meanwhile.
+ *
+ * Context: Process; sleeps. Not from a callback of @conn.
+ * Return: 0, -ETIMEDOUT, -EINTR (a fatal signal), -EINVAL, or -ENOTCONN (the handle has
+ * closed, so the peer cannot be asked). These two say that nobody can tell, and are
+ * reported once for each loss: -EOPNOTSUPP (the peer is not &rchunk_conn_info.identified)
+ * and -ESTALE (it has restarted, or another machine has its address).
+ */
+int __must_check rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms);
+
+/**
+ * rchunk_conn_set_memalloc() - say whether swap depends on a connection
+ * @conn: the connection
+ * @memalloc: if so, rchunk's work for it and its callbacks run with %PF_MEMALLOC
+ *
+ * Context: Any.
+ */
+void rchunk_conn_set_memalloc(struct rchunk_conn *conn, bool memalloc);
 
 /**
  * rchunk_close() - disconnect, wait for the last callback, and drop a reference
@@ -265,7 +331,7 @@ int rchunk_conn_enable_reverse(struct rchunk_conn *conn);
  * @id: its name under /sys/kernel/rchunk/connections/
  * @connected: it can carry calls
  * @error: why it closed, or 0: -ESHUTDOWN (this end asked), -ECONNRESET (the
- *	peer or the link), -ENODEV (device removed), -ETIMEDOUT (the peer
+ *	peer, the link or a reset), -ENODEV (device removed), -ETIMEDOUT (the peer
  *	stalled), -EPROTO (the peer broke the protocol) or a local error. While it
  *	is reconnecting: why it was lost, or why the last attempt failed.
  * @device: the RDMA device's name
@@ -282,6 +348,8 @@ int rchunk_conn_enable_reverse(struct rchunk_conn *conn);
  * @shares_receives: its receive queue is the listener's shared one
  * @receive_bytes: memory in that queue's buffers
  * @pool: its MR pool's counters; the final ones once it has closed
+ * @identified: the peer is rchunk 0.2 or later, so no copy of a repeated call runs late
+ * @calls_abandoned: those of @calls_in_flight that were given up and have ended
  */
 struct rchunk_conn_info {
 	u32 id;
@@ -301,6 +369,8 @@ struct rchunk_conn_info {
 	bool shares_receives;
 	u32 receive_bytes;
 	struct rchunk_pool_stats pool;
+	bool identified;
+	u32 calls_abandoned;
 };
 
 /**
@@ -358,6 +428,14 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info);
  * @RCHUNK_COUNT_RECONNECTS_FAILED: attempts at that which failed
  * @RCHUNK_COUNT_BYTES_SENT: bytes of calls and replies sent, payloads included
  * @RCHUNK_COUNT_BYTES_RECEIVED: the same for those received
+ * @RCHUNK_COUNT_CALLS_DETACHED: calls that were given up, and whose chunks were moved to
+ *	memory of rchunk's
+ * @RCHUNK_COUNT_REPEATS_HELD: requests that waited for an earlier copy to be put
+ * @RCHUNK_COUNT_REQUESTS_UNSTARTED: requests that the consumer never saw, because their
+ *	connection closed first
+ * @RCHUNK_COUNT_CREDIT_QUERIES: times that an rchunk peer was asked for more credits
+ * @RCHUNK_COUNT_MEMORY_WAITS: times that work was put off because an allocation or a DMA
+ *	mapping failed
  * @RCHUNK_NR_COUNTERS: how many counters there are
  */
 enum rchunk_counter {
@@ -401,6 +479,11 @@ enum rchunk_counter {
 	RCHUNK_COUNT_RECONNECTS_FAILED,
 	RCHUNK_COUNT_BYTES_SENT,
 	RCHUNK_COUNT_BYTES_RECEIVED,
+	RCHUNK_COUNT_CALLS_DETACHED,
+	RCHUNK_COUNT_REPEATS_HELD,
+	RCHUNK_COUNT_REQUESTS_UNSTARTED,
+	RCHUNK_COUNT_CREDIT_QUERIES,
+	RCHUNK_COUNT_MEMORY_WAITS,
 	RCHUNK_NR_COUNTERS
 };
 
@@ -418,7 +501,7 @@ u64 rchunk_conn_counter(struct rchunk_conn *conn, enum rchunk_counter counter);
  * rchunk_listen() - accept connections
  * @addr: IPv4 or IPv6 address, or a wildcard; port 0 picks a free one
  * @params: copied; they apply to each connection. They need &rchunk_ops.request,
- *	and may have no source and no %RCHUNK_CONN_RECONNECT.
+ *	and may have no source, no replaces and no %RCHUNK_CONN_RECONNECT.
  *
  * Context: Process; sleeps.
  * Return: a listener, or ERR_PTR() of -ENODEV (no RDMA device has the address),
@@ -547,7 +630,8 @@ enum rchunk_form {
  *	credit or behind other calls. %RCHUNK_EVENT_SPACE follows.
  * @RCHUNK_CALL_REPEATABLE: it is safe to run twice. With %RCHUNK_CONN_RECONNECT it
  *	waits out a lost connection, and is sent again with the same XID. Other
- *	calls end, or are refused, while there is no connection.
+ *	calls end, or are refused, while there is no connection. Unless the peer is
+ *	&rchunk_conn_info.identified, it must also be safe to run after later calls.
  * @RCHUNK_CALL_MORE: another call follows at once, so this one may wait to be posted
  *	with it. If none does, it goes after a timer tick or two.
  */
@@ -576,11 +660,12 @@ struct rchunk_note {
  * @timeout_ms: give the call up, as rchunk_call_cancel() does, this long after it
  *	is submitted; up to 24 hours (never)
  * @grace_ms: how long a call with chunks that was given up waits for its reply,
- *	before the connection is closed to get its memory back (1 s)
+ *	before it ends and leaves the peer with memory of rchunk's (1 s)
  * @done: the call has ended, with 0 or: -ENOTCONN (the connection closed before
  *	it was sent), -ECONNRESET (after; it may have run), -EPROTO (ERR_CHUNK,
  *	which is also the answer to too small a @reply_max or result),
  *	-EPROTONOSUPPORT (ERR_VERS), -ECANCELED or -ETIMEDOUT (given up),
+ *	-EBADMSG (its reply was faulty, and no sound one followed),
  *	-ECONNABORTED (it was sent &rchunk_params.max_transmissions times, and each time the
  *	connection was lost), or an error of rchunk_call_submit()
  * @reply: out: the reply message, lent and writable until rchunk_call_release().
@@ -620,6 +705,9 @@ struct rchunk_call {
 		struct completion *sync;
 		__be32 xid;
 		unsigned long deadline;
+		struct rb_node timer;
+		unsigned long due;
+		int due_error;
 		int state;
 		int phase;
 		int given_up;
@@ -651,7 +739,8 @@ __be32 rchunk_conn_next_xid(struct rchunk_conn *conn);
  * Return: 0, and @call->done will run, perhaps already on another CPU. Or the
  * call is refused and it will not: -ENOTCONN, -EMSGSIZE, -EINVAL, -EBUSY (@call
  * is in use), -EEXIST (its XID is), -EAGAIN (%RCHUNK_CALL_NOWAIT), -EPERM (reverse
- * calls are not enabled), -ENOMEM, or -EIO (mapping or registration failed).
+ * calls are not enabled), -ENOMEM (no memory or DMA mapping could be had), or -EIO
+ * (registration failed).
  */
 int __must_check rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 
@@ -660,7 +749,7 @@ int __must_check rchunk_call_submit(struct rchunk_conn *conn, struct rchunk_call
  * @conn: the connection
  * @call: as for rchunk_call_submit(); its done field is not used
  *
- * A fatal signal cancels the call, as rchunk_call_cancel() does.
+ * A fatal signal cancels the call, as rchunk_call_cancel() does. The wait is freezable.
  *
  * Context: Process; sleeps. Not from a callback of @conn.
  * Return: 0, or an error of rchunk_call_submit() or &rchunk_call.done.
@@ -674,10 +763,11 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
  *
  * The call ends at once with -ECANCELED if it has not been sent or has no chunks.
  * Otherwise the peer can reach its memory, so it ends as usual if the reply comes
- * within its grace. If not, the connection is fenced, as if it had been lost.
+ * within its grace. If not, rchunk moves its keys to memory of its own, and then ends
+ * it. The peer can go on using the chunks, and the connection is not disturbed.
  *
- * A call that was sent keeps its credit and XID until the reply comes. If none
- * does within &rchunk_params.stall_timeout_ms, the connection is fenced.
+ * A call that was sent keeps its credit and XID until the reply comes, and may still
+ * run at the peer: see rchunk_conn_quiesce().
  *
  * Context: Process or atomic.
  */
@@ -805,6 +895,18 @@ int __must_check rchunk_request_reply(struct rchunk_request *request,
 int rchunk_request_reject(struct rchunk_request *request);
 
 /**
+ * rchunk_request_connected() - say whether a request's connection still stands
+ * @request: the request
+ *
+ * A service that queues requests should put, unserved, one for which this is false.
+ * Its caller has been told that the call failed, or will send it again.
+ *
+ * Context: Any.
+ * Return: true until the connection starts to close.
+ */
+bool rchunk_request_connected(const struct rchunk_request *request);
+
+/**
  * rchunk_request_put() - give a request back, answered or not
  * @request: the request; anything under way on it still runs to its end
  *
@@ -839,12 +941,14 @@ struct rchunk_auth {
  * @version: version number
  * @cred: credential to send
  * @timeout_ms: each call's &rchunk_call.timeout_ms (none)
+ * @grace_ms: and its &rchunk_call.grace_ms (1 s)
  */
 struct rchunk_target {
 	u32 program;
 	u32 version;
 	struct rchunk_auth cred;
 	u32 timeout_ms;
+	u32 grace_ms;
 };
 
 /**
@@ -1109,7 +1213,8 @@ struct rchunk_program {
  * @nr_programs: entries in @programs
  * @context: passed to handlers, @accept and @closed; also the first value of each
  *	connection's rchunk_conn_context()
- * @max_handlers: most that run at once for one connection (32)
+ * @max_handlers: most that run at once for one connection (32). Each connection may
+ *	always run one; for further ones they take turns at 512 places.
  * @accept: return an errno to refuse a peer; may sleep. Optional.
  * @closed: an accepted connection has closed, and its handlers and their
  *	rchunk_rpc_after_reply() functions have returned; may sleep. Optional.

@@ -24,7 +24,7 @@
 
 #include <linux/types.h>
 
-#define RCHUNK_API_VERSION	1
+#define RCHUNK_API_VERSION	2
 
 struct bio_vec;
 struct ib_cqe;
