@@ -164,7 +164,7 @@ enum rchunk_conn_flags {
  * @probe_ms: probe a peer that has been silent for this long, or up to twice as long.
  *	The connecting end then tests the service itself: it calls procedure 0, for which
  *	it keeps a credit and draws an XID from rchunk_conn_next_xid(). Any reply will do.
- *	(By default a probe follows 10 s of silence at the listening end and 20 s at the
+ *	(By default a probe follows 10 s of silence at the listening end and 15 s at the
  *	other, and the peer's rchunk or adapter answers it, however busy the service is.)
  * @probe_program: the RPC program of that call (0). If it is set, such a call also opens
  *	each connection to a peer that is not rchunk, whose grant comes only with a reply.
@@ -264,7 +264,8 @@ int __must_check rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms);
 /**
  * rchunk_conn_set_memalloc() - say whether swap depends on a connection
  * @conn: the connection
- * @memalloc: if so, rchunk's work for it and its callbacks run with %PF_MEMALLOC
+ * @memalloc: if so, rchunk's work for it, and its request and done callbacks, run with
+ *	%PF_MEMALLOC
  *
  * Context: Any.
  */

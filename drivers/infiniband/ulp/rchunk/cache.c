@@ -108,7 +108,7 @@ struct rchunk_block *rchunk_block_get(struct rchunk_cache *cache, size_t size, g
 
 	if (size > BIT(RCHUNK_CACHE_MAX_SHIFT))
 		return NULL;
-	rounded = roundup_pow_of_two(max_t(size_t, size, BIT(RCHUNK_CACHE_MIN_SHIFT)));
+	rounded = rchunk_block_size(size);
 
 	spin_lock_bh(&cache->lock);
 	block = list_first_entry_or_null(rchunk_idle_list(cache, rounded), struct rchunk_block,

@@ -2,6 +2,8 @@
 #ifndef _RCHUNK_CACHE_H
 #define _RCHUNK_CACHE_H
 
+#include <linux/log2.h>
+#include <linux/minmax.h>
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
@@ -33,6 +35,12 @@ struct rchunk_cache {
 	bool ageing;
 	u64 allocations;
 };
+
+/* The memory that a block for @size bytes takes. */
+static inline size_t rchunk_block_size(size_t size)
+{
+	return roundup_pow_of_two(max_t(size_t, size, BIT(RCHUNK_CACHE_MIN_SHIFT)));
+}
 
 void rchunk_cache_init(struct rchunk_cache *cache);
 int rchunk_cache_reserve(struct rchunk_cache *cache, size_t size);

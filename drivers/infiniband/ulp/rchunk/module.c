@@ -5,6 +5,7 @@
 
 #include "conn/connector.h"
 #include "mr/reclaim.h"
+#include "rpc/client_record.h"
 #include "rpc/failures.h"
 #include "sysfs.h"
 #include "version.h"
@@ -12,8 +13,10 @@
 
 static int __init rchunk_init(void)
 {
-	int err = rchunk_queues_create() ?: rchunk_sysfs_init();
+	int err;
 
+	rchunk_records_init();
+	err = rchunk_queues_create() ?: rchunk_sysfs_init();
 	if (err)
 		goto destroy_queues;
 	err = rchunk_failures_init();

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Making and destroying the module's workqueues. */
+/* Making and destroying the workqueues that all consumers share. */
 
 #include <linux/kernel.h>
 
 #include "workqueues.h"
 
-struct workqueue_struct *rchunk_callback_wq;
+struct workqueue_struct *rchunk_free_wq;
 struct workqueue_struct *rchunk_link_wq;
 struct workqueue_struct *rchunk_grow_wq;
 struct workqueue_struct *rchunk_wq;
@@ -19,7 +19,7 @@ static const struct {
 	const char *name;
 } rchunk_queues[] = {
 	{ &rchunk_link_wq,	"rchunk_link" },
-	{ &rchunk_callback_wq,	"rchunk_callback" },
+	{ &rchunk_free_wq,	"rchunk_free" },
 	{ &rchunk_grow_wq,	"rchunk_grow" },
 	{ &rchunk_wq,		"rchunk" },
 };

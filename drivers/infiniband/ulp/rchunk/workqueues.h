@@ -2,17 +2,21 @@
 #ifndef _RCHUNK_WORKQUEUES_H
 #define _RCHUNK_WORKQUEUES_H
 
+#include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
 /*
  * Each queue has a rescuer, which runs one item at a time when memory is short.
  * So work may wait only for work on a queue that is listed below its own.
+ *
+ * No consumer's code sleeps on these. Its callbacks run on queues of its own, which
+ * rank above them: see struct rchunk_client and struct rchunk_listener.
  */
 
-/* Consumers' callbacks, and freeing a connection's handle. */
-extern struct workqueue_struct *rchunk_callback_wq;
+/* Freeing a connection's handle, which may destroy its queue and so wait for reclaim. */
+extern struct workqueue_struct *rchunk_free_wq;
 
-/* Connecting, accepting and tearing down. */
+/* Connecting, tearing down, and binding a listener again. */
 extern struct workqueue_struct *rchunk_link_wq;
 
 /* Making and destroying MRs, which may be stuck in reclaim while sending has to go on. */
@@ -20,6 +24,20 @@ extern struct workqueue_struct *rchunk_grow_wq;
 
 /* Sending, ageing and timeouts. Work here waits for no other work. */
 extern struct workqueue_struct *rchunk_wq;
+
+/* What a worker's allocations may do: never start I/O, and with @memalloc use the reserves. */
+static inline unsigned int rchunk_alloc_scope_enter(bool memalloc)
+{
+	unsigned int flags = current->flags;
+
+	current->flags |= PF_MEMALLOC_NOIO | (memalloc ? PF_MEMALLOC : 0);
+	return flags;
+}
+
+static inline void rchunk_alloc_scope_leave(unsigned int flags)
+{
+	current_restore_flags(flags, PF_MEMALLOC_NOIO | PF_MEMALLOC);
+}
 
 int rchunk_queues_create(void);
 void rchunk_queues_destroy(void);

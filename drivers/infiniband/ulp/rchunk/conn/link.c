@@ -9,8 +9,8 @@
  * needs no more than any other failure.
  */
 
-#include <linux/sched/mm.h>
 #include <net/net_namespace.h>
+#include <rdma/ib_cm.h>
 
 #include "conn/connector.h"
 #include "conn/id.h"
@@ -22,6 +22,7 @@
 #include "workqueues.h"
 
 #define RCHUNK_RETRY_COUNT	7
+#define RCHUNK_RNR_RETRY_ALWAYS	7
 #define RCHUNK_MAX_READS	128
 
 static const struct {
@@ -78,7 +79,7 @@ static bool rchunk_link_move(struct rchunk_link *link, enum rchunk_link_state to
 			rchunk_connector_interrupt(link);
 		}
 		/* The work reads the state under this lock, so it cannot put first. */
-		if (rchunk_link_states[to].has_work && queue_work(rchunk_link_wq, &link->work))
+		if (rchunk_link_states[to].has_work && queue_work(link->config.wq, &link->work))
 			rchunk_link_get(link);
 	}
 	spin_unlock_irqrestore(&link->state_lock, flags);
@@ -116,7 +117,10 @@ static int rchunk_link_event_error(struct rchunk_link *link, const struct rdma_c
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return -EHOSTUNREACH;
 	case RDMA_CM_EVENT_REJECTED:
-		return link->passive ? -ECONNRESET : -ECONNREFUSED;
+		if (link->passive)
+			return -ECONNRESET;
+		/* The peer has just dropped an old connection to this QP's number. */
+		return event->status == IB_CM_REJ_STALE_CONN ? -ESTALE : -ECONNREFUSED;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_DISCONNECTED:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
@@ -175,16 +179,21 @@ static int rchunk_link_resolve(struct rchunk_link *link)
 
 static int rchunk_link_handshake(struct rchunk_link *link)
 {
-	/* No RNR retries: credits promise that a Receive is there. */
+	/*
+	 * Credits promise that a Receive is there, but a stray message can take it, and rxe
+	 * also says RNR when it lacks memory. The stall limit and probes bound the retries.
+	 */
 	struct rdma_conn_param param = {
 		.private_data = link->config.private_data,
 		.private_data_len = link->config.private_data_len,
 		.responder_resources = link->reads_in,
 		.initiator_depth = link->reads_out,
 		.retry_count = RCHUNK_RETRY_COUNT,
+		.rnr_retry_count = RCHUNK_RNR_RETRY_ALWAYS,
 	};
 	int err;
 
+	rdma_set_min_rnr_timer(link->id, IB_RNR_TIMER_010_24);
 	if (!link->passive) {
 		err = rchunk_connector_run(link, &param);
 		return err == -ENETUNREACH ? -EHOSTUNREACH : err;
@@ -236,14 +245,15 @@ static void rchunk_link_teardown(struct rchunk_link *link)
 static void rchunk_link_work(struct work_struct *work)
 {
 	struct rchunk_link *link = container_of(work, struct rchunk_link, work);
-	unsigned int noio = memalloc_noio_save();
 	enum rchunk_link_state state;
+	unsigned int flags;
 	int err = 0;
 
 	spin_lock_irq(&link->state_lock);
 	state = link->state;
 	spin_unlock_irq(&link->state_lock);
 
+	flags = rchunk_alloc_scope_enter(link->config.memalloc && state != RCHUNK_LINK_CLOSING);
 	switch (state) {
 	case RCHUNK_LINK_RESOLVING:
 		err = rchunk_link_resolve(link);
@@ -265,7 +275,7 @@ static void rchunk_link_work(struct work_struct *work)
 	if (err)
 		rchunk_link_fail(link, err);
 
-	memalloc_noio_restore(noio);
+	rchunk_alloc_scope_leave(flags);
 	rchunk_link_put(link);
 }
 

@@ -49,8 +49,11 @@ struct rchunk_link_config {
 	u32 id;				/* for traces and the log */
 	struct rchunk_counters __percpu *counters;
 	struct rchunk_srq_set *srqs;	/* or NULL; must outlive the link */
+	struct workqueue_struct *wq;	/* for the link's worker */
+	bool memalloc;			/* setting up may use the memory reserves */
 	u32 send_wrs;
 	u32 recv_wrs;
+	u32 least_share;		/* of a shared receive queue */
 	unsigned long connect_timeout;
 	unsigned long stall_timeout;
 	const void *private_data;

@@ -33,6 +33,15 @@ static inline bool rchunk_delivers_without_a_hold(const struct ib_device *device
 }
 
 /*
+ * A LOCAL_INV completes while a packet whose key had been checked is still being placed.
+ * siw does that in softirq, as Linux 6.1's rxe does, so an RCU grace period waits for it.
+ */
+static inline bool rchunk_invalidates_without_waiting(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_SIW || device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/*
  * siw ends a TCP segment with each Write, and with each SGE that it does not copy. That
  * costs far more than a registration, which there neither sleeps nor runs out of order.
  * Replies rely on both, so this must stay false for an adapter.

@@ -312,16 +312,17 @@ void rchunk_recvq_start(struct rchunk_link *link, u32 buffer_size, u32 private_s
 	spin_unlock_bh(&recvq->lock);
 }
 
-/* Become a member, with a share of one. Returns false if the queue has no room. */
+/* Become a member, with the link's least share. Returns false if the queue has no room. */
 bool rchunk_recvq_join(struct rchunk_recvq *recvq, struct rchunk_link *link)
 {
+	u32 share = link->config.least_share;
 	bool joined;
 
 	spin_lock_bh(&recvq->lock);
-	joined = !recvq->stopped && recvq->nr_shares < recvq->size;
+	joined = !recvq->stopped && recvq->nr_shares + share <= recvq->size;
 	if (joined) {
-		recvq->nr_shares++;
-		link->member.share = 1;
+		recvq->nr_shares += share;
+		link->member.share = share;
 		link->member.left_before = recvq->links_left;
 		kref_get(&recvq->ref);
 		link->recvq = recvq;

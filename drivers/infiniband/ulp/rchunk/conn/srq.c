@@ -48,7 +48,7 @@ int rchunk_link_attach_recvq(struct rchunk_link *link)
 {
 	struct rchunk_srq_set *set = link->config.srqs;
 
-	if (set && set->size && link->limits.srq_wrs) {
+	if (set && min(set->size, link->limits.srq_wrs) >= link->config.least_share) {
 		mutex_lock(&set->lock);
 		link->shares_recvq = rchunk_join_shared(link, set);
 		if (link->shares_recvq)

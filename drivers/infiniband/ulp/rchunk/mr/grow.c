@@ -22,7 +22,7 @@
 int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 {
 	enum ib_mr_type type = pool->limits.gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG;
-	u32 size = min(2U << 2 * index, pool->limits.mr_pages);
+	u32 size = rchunk_class_size(pool, index);
 	struct rchunk_class *class = &pool->classes[index];
 	struct rchunk_mr *mr;
 	struct ib_mr *ib = ERR_PTR(-ENOMEM);

@@ -73,6 +73,12 @@ struct rchunk_pool {
 	struct kobject *kobj;
 };
 
+/* The entries in an MR of that class. */
+static inline u32 rchunk_class_size(const struct rchunk_pool *pool, unsigned int class)
+{
+	return min(2U << 2 * class, pool->limits.mr_pages);
+}
+
 /* pool.c */
 bool rchunk_pool_can_serve(const struct rchunk_pool *pool, const u32 *wanted);
 const u32 *rchunk_pool_demand(const struct rchunk_pool *pool);

@@ -24,13 +24,6 @@ struct rchunk_frame {
 	size_t sgl_at, vmaps_at, sges_at, spans_at, pieces_at, size;
 };
 
-static enum dma_data_direction rchunk_region_dir(const struct rchunk_region *region)
-{
-	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE || region->role == RCHUNK_ROLE_LOCAL_SOURCE)
-		return DMA_TO_DEVICE;
-	return DMA_FROM_DEVICE;
-}
-
 static bool rchunk_needs_mrs(const struct rchunk_pool *pool, enum rchunk_role role, u32 flags)
 {
 	return rchunk_role_is_remote(role) || (flags & RCHUNK_MAP_LOCAL_MR) ||
@@ -230,13 +223,23 @@ void rchunk_region_sync_for_device(struct rchunk_region *region)
 }
 EXPORT_SYMBOL_GPL(rchunk_region_sync_for_device);
 
+/* Give the owner's memory back to the CPU. */
+void rchunk_region_release_memory(struct rchunk_region *region)
+{
+	rchunk_dma_unmap_sg(region->pool->pd->device, region->sgl, region->nents,
+			    rchunk_region_dir(region));
+	rchunk_vmaps_invalidate(region);
+	region->nr_mapped = 0;
+}
+
 static void rchunk_region_free(struct rchunk_region *region)
 {
 	struct rchunk_pool *pool = region->pool;
 
-	rchunk_dma_unmap_sg(pool->pd->device, region->sgl, region->nents,
-			    rchunk_region_dir(region));
-	rchunk_vmaps_invalidate(region);
+	if (likely(region->nr_mapped))
+		rchunk_region_release_memory(region);
+	if (unlikely(region->stand_in))
+		rchunk_stand_in_free(region);
 	rchunk_block_put(region->block);
 	atomic_dec(&pool->regions);
 }

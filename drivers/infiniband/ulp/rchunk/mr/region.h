@@ -27,7 +27,7 @@ struct rchunk_region {
 	/* The memory. Only the DMA API changes @sgl once it is mapped. */
 	struct scatterlist *sgl;
 	unsigned int nents;
-	unsigned int nr_mapped;
+	unsigned int nr_mapped;		/* 0 once @stand_in has taken its place */
 	struct kvec *vmaps;
 	unsigned int nr_vmaps;
 
@@ -38,6 +38,7 @@ struct rchunk_region {
 	struct list_head mrs;
 	unsigned int nr_live;
 	bool registered;
+	struct rchunk_stand_in *stand_in;
 
 	/* How work requests name it: one for each MR, or for each run of DMA addresses. */
 	union {
@@ -50,6 +51,13 @@ struct rchunk_region {
 static inline bool rchunk_role_is_remote(enum rchunk_role role)
 {
 	return role == RCHUNK_ROLE_REMOTE_SOURCE || role == RCHUNK_ROLE_REMOTE_SINK;
+}
+
+static inline enum dma_data_direction rchunk_region_dir(const struct rchunk_region *region)
+{
+	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE || region->role == RCHUNK_ROLE_LOCAL_SOURCE)
+		return DMA_TO_DEVICE;
+	return DMA_FROM_DEVICE;
 }
 
 /* Whether a local work request may use the region's SGEs. */
@@ -87,12 +95,16 @@ static inline unsigned int rchunk_reserve_runs(u32 len)
 
 /* region.c */
 int rchunk_region_reserve(struct rchunk_pool *pool, u32 len);
+void rchunk_region_release_memory(struct rchunk_region *region);
 
 /* register.c */
 void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, bool by_peer);
 
 /* rw.c */
 int rchunk_rw_reserve(struct rchunk_pool *pool, u32 len);
+
+/* stand_in.c */
+void rchunk_stand_in_free(struct rchunk_region *region);
 
 /* split.c */
 size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents, u32 len);

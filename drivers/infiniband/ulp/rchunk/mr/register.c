@@ -205,6 +205,17 @@ void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, b
 				    by_peer ? RCHUNK_KEY_REMOTE : RCHUNK_KEY_LOCAL);
 }
 
+/* Is @key one of a registered remote region's, valid or not? */
+bool rchunk_region_has_key(const struct rchunk_region *region, u32 key)
+{
+	unsigned int i;
+
+	for (i = 0; i < region->nr_mrs; i++)
+		if (region->segments[i].key == key)
+			return true;
+	return false;
+}
+
 bool rchunk_region_claim_key(struct rchunk_region *region, u32 key)
 {
 	struct rchunk_mr *mr;

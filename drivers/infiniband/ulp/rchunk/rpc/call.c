@@ -152,7 +152,7 @@ void rchunk_call_end(struct rchunk_call *call, int status)
 			   !(call->form & RCHUNK_FORM_BOUNCED));
 }
 
-/* The same for a call that has no chunks, under the connection's lock. */
+/* The same for a call that has no slot, under the connection's lock. */
 void rchunk_call_end_locked(struct rchunk_call *call, int status)
 {
 	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
@@ -207,10 +207,9 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call)
 	if (err)
 		return err;
 
-	/* A service may take as long as it likes, and that is no hung task. */
-	if (wait_for_completion_state(&ended, TASK_IDLE | TASK_WAKEKILL)) {
+	if (wait_for_completion_state(&ended, RCHUNK_TASK_WAITING | TASK_WAKEKILL)) {
 		rchunk_call_cancel(conn, call);
-		wait_for_completion_state(&ended, TASK_IDLE);
+		wait_for_completion_state(&ended, RCHUNK_TASK_WAITING);
 	}
 	return rchunk_call_settle(call);
 }

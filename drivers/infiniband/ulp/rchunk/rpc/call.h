@@ -21,16 +21,17 @@ enum rchunk_call_phase {
 	RCHUNK_PHASE_SENT,
 };
 
-/* The owner says whose lock that is, since a call that has ended may go to another. */
-static inline void rchunk_call_set_phase(struct rchunk_call *call, enum rchunk_call_phase phase)
-{
-	call->priv.phase = phase;
-	WRITE_ONCE(call->priv.owner, phase == RCHUNK_PHASE_NONE ? NULL : call->priv.conn);
-}
-
 /* Bits of rchunk_call.priv.unmappable, after those for the parts. */
 #define RCHUNK_UNMAPPABLE_RESULT(i)	BIT(RCHUNK_MAX_PARTS + (i))
 #define RCHUNK_UNMAPPABLE_REPLY		RCHUNK_UNMAPPABLE_RESULT(RCHUNK_MAX_CHUNKS)
+
+/* abandon.c has the steps from one to the next. */
+enum rchunk_slot_state {
+	RCHUNK_SLOT_SENT,
+	RCHUNK_SLOT_INVALIDATING,
+	RCHUNK_SLOT_REGISTERING,
+	RCHUNK_SLOT_ABANDONED,
+};
 
 /*
  * A call as one session has encoded it. Its stages are in the header's order:
@@ -44,15 +45,20 @@ struct rchunk_slot {
 	struct hlist_node xid_entry;
 	__be32 xid;
 	u64 ticket;			/* of its Send */
-	struct ib_cqe invalidated;
-	bool doomed;			/* its call was given up, and... */
-	unsigned long last_chance;	/* ...the reply must come by then */
+	struct ib_cqe cqe;		/* of its LOCAL_INVs, or of a stand-in's REG_MRs */
+	enum rchunk_slot_state state;
+	bool detached;			/* its keys are moving, or have moved, to a stand-in */
 
 	struct rchunk_plan plan;
 	unsigned int nr_reads;
 	unsigned int nr_writes;
 	unsigned int nr_stages;
 	struct rchunk_stage stages[RCHUNK_MAX_STAGES];
+
+	/* Like @stages, these are not cleared. */
+	struct list_head state_entry;	/* in one of the requester's lists for abandon.c */
+	u64 number;			/* of its query, and later among the abandoned */
+	struct ib_send_wr barrier;
 };
 
 /* A call that is ready to be sent: @len bytes of @send, behind the REG_MRs in @chain. */
@@ -73,16 +79,31 @@ static inline struct rchunk_stage *rchunk_slot_reply(struct rchunk_slot *slot)
 	return slot->plan.reply.is_long ? rchunk_slot_write(slot, slot->nr_writes) : NULL;
 }
 
+static inline bool rchunk_slot_awaits_reply(const struct rchunk_slot *slot)
+{
+	return !hlist_unhashed(&slot->xid_entry);
+}
+
+/* abandon.c */
+bool rchunk_slot_let_go(struct rchunk_slot *slot);
+void rchunk_detach_resume(struct rchunk_session *session);
+void rchunk_detach_confirmed(struct rchunk_session *session, u64 answered);
+void rchunk_abandoned_check(struct rchunk_session *session);
+u64 rchunk_oldest_abandoned(struct rchunk_session *session);
+
 /* call.c */
 void rchunk_call_end(struct rchunk_call *call, int status);
 void rchunk_call_end_locked(struct rchunk_call *call, int status);
 
 /* expiry.c */
-void rchunk_expiry_watch(struct rchunk_call *call);
-void rchunk_slot_doom(struct rchunk_slot *slot, unsigned long wait);
+void rchunk_expiry_arm(struct rchunk_conn *conn, unsigned long when);
+void rchunk_call_set_timer(struct rchunk_call *call, unsigned long due, int error);
+void rchunk_call_stop_timer(struct rchunk_call *call);
+void rchunk_expiry_suspect(struct rchunk_slot *slot);
 void rchunk_expiry_work(struct work_struct *work);
 
 /* outcome.c */
+bool rchunk_slot_invalidate(struct rchunk_slot *slot);
 void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 
 /* queue.c */
@@ -94,6 +115,8 @@ void rchunk_queue_prune(struct rchunk_conn *conn);
 /* requester.c */
 struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid);
 void rchunk_requester_wake(struct rchunk_session *session);
+bool rchunk_requester_lacks_credits(struct rchunk_session *session);
+bool rchunk_requester_opened_with_repeat(struct rchunk_session *session);
 int rchunk_requester_launch(struct rchunk_draft *draft);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 
@@ -104,5 +127,20 @@ struct rchunk_slot *rchunk_slot_prepare(struct rchunk_session *session, struct r
 u32 rchunk_slot_encode(struct rchunk_slot *slot, void *to);
 u32 rchunk_slot_form(const struct rchunk_slot *slot);
 void rchunk_slot_free(struct rchunk_slot *slot);
+
+/*
+ * priv.owner is the connection whose lock protects the phase, since a call that has ended
+ * may go to another. A call's timer runs only while it has a phase.
+ */
+static inline void rchunk_call_set_phase(struct rchunk_call *call, enum rchunk_call_phase phase)
+{
+	call->priv.phase = phase;
+	WRITE_ONCE(call->priv.owner, phase == RCHUNK_PHASE_NONE ? NULL : call->priv.conn);
+
+	if (phase == RCHUNK_PHASE_NONE && call->priv.due_error)
+		rchunk_call_stop_timer(call);
+	else if (phase != RCHUNK_PHASE_NONE && call->timeout_ms && !call->priv.due_error)
+		rchunk_call_set_timer(call, call->priv.deadline, -ETIMEDOUT);
+}
 
 #endif /* _RCHUNK_RPC_CALL_H */

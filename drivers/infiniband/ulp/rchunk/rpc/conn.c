@@ -18,12 +18,14 @@ static void rchunk_conn_free(struct work_struct *work)
 	free_percpu(conn->counters);
 	if (conn->listener)
 		rchunk_listener_put(conn->listener);
+	else
+		rchunk_client_put(conn->client);
 	kfree(conn);
 }
 
 static void rchunk_conn_release(struct kref *ref)
 {
-	queue_work(rchunk_callback_wq, &container_of(ref, struct rchunk_conn, ref)->free_work);
+	queue_work(rchunk_free_wq, &container_of(ref, struct rchunk_conn, ref)->free_work);
 }
 
 struct rchunk_conn *rchunk_conn_get(struct rchunk_conn *conn)
@@ -95,6 +97,8 @@ static void rchunk_conn_run_notes(struct rchunk_conn *conn, struct list_head *no
 static void rchunk_conn_callback_work(struct work_struct *work)
 {
 	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, callback_work);
+	bool memalloc = READ_ONCE(conn->memalloc);
+	unsigned int flags = memalloc ? memalloc_noreclaim_save() : 0;
 	unsigned long events;
 	LIST_HEAD(notes);
 
@@ -105,6 +109,8 @@ static void rchunk_conn_callback_work(struct work_struct *work)
 	spin_unlock_bh(&conn->lock);
 
 	rchunk_conn_run_notes(conn, &notes);
+	if (memalloc)
+		memalloc_noreclaim_restore(flags);
 	rchunk_conn_deliver(conn, events);
 	rchunk_conn_put(conn);
 }
@@ -114,7 +120,7 @@ static void rchunk_conn_wake(struct rchunk_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
-	if (queue_work(rchunk_callback_wq, &conn->callback_work))
+	if (queue_work(conn->callback_wq, &conn->callback_work))
 		rchunk_conn_get(conn);
 }
 
@@ -150,8 +156,9 @@ void rchunk_conn_event(struct rchunk_conn *conn, enum rchunk_event event)
 	rchunk_conn_wake(conn);
 }
 
-/* @params have been through rchunk_params_resolve(). */
+/* @params have been through rchunk_params_resolve(). One of the other two is NULL. */
 struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
+				      struct rchunk_client *client,
 				      struct rchunk_listener *listener)
 {
 	struct rchunk_conn *conn = rchunk_fallible(kzalloc(sizeof(*conn), GFP_KERNEL), NULL);
@@ -169,7 +176,10 @@ struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
 	conn->info.id = conn->id;
 	conn->params = *params;
 	conn->context = params->context;
+	conn->memalloc = params->flags & RCHUNK_CONN_MEMALLOC;
+	conn->client = client ? rchunk_client_get(client) : NULL;
 	conn->listener = listener ? rchunk_listener_get(listener) : NULL;
+	conn->callback_wq = client ? client->callback_wq : listener->callback_wq;
 	atomic_set(&conn->next_xid, get_random_u32());
 	rchunk_cache_init(&conn->cache);
 	rchunk_cache_init(&conn->bytes);
@@ -225,6 +235,21 @@ void rchunk_disconnect(struct rchunk_conn *conn)
 }
 EXPORT_SYMBOL_GPL(rchunk_disconnect);
 
+void rchunk_conn_reset(struct rchunk_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->session)
+		rchunk_link_fail(&conn->session->link, -ECONNRESET);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_reset);
+
+void rchunk_conn_set_memalloc(struct rchunk_conn *conn, bool memalloc)
+{
+	WRITE_ONCE(conn->memalloc, memalloc);
+}
+EXPORT_SYMBOL_GPL(rchunk_conn_set_memalloc);
+
 void rchunk_close(struct rchunk_conn *conn)
 {
 	rchunk_disconnect(conn);
@@ -233,6 +258,9 @@ void rchunk_close(struct rchunk_conn *conn)
 	if (WARN_ON_ONCE(current_work() == &conn->callback_work))
 		return;
 	wait_for_completion(&conn->closed);
+
+	/* Unloading the module waits only for the shared queues, so the work must put first. */
+	flush_work(&conn->callback_work);
 	rchunk_conn_hide(conn);
 	rchunk_conn_put(conn);
 }

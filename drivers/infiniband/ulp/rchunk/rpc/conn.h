@@ -4,18 +4,28 @@
 
 #include <linux/completion.h>
 #include <linux/kref.h>
+#include <linux/rbtree.h>
+#include <linux/sched.h>
 #include <rdma/rchunk.h>
 
 #include "cache.h"
 #include "counters.h"
 #include "log.h"
+#include "rpc/client.h"
 #include "rpc/dial.h"
+#include "rpc/quiesce.h"
+
+/*
+ * How a consumer's task waits for a peer, which may take as long as it likes: that is no hung
+ * task, and does not hold up a suspend. Like sunrpc's callers, the task may hold locks.
+ */
+#define RCHUNK_TASK_WAITING	(TASK_IDLE | TASK_FREEZABLE_UNSAFE)
 
 /*
  * The consumer's handle. What belongs to one transport connection is in the
  * session beneath it; what is here can outlast that, and the device.
  *
- * Lock order: the listener's lock, @lock, then the link's and the pool's.
+ * Lock order: the listener's lock, a client record's, @lock, then the link's and the pool's.
  */
 struct rchunk_conn {
 	struct kref ref;
@@ -29,11 +39,15 @@ struct rchunk_conn {
 	struct rchunk_cache bytes;	/* for messages, apart so that none shows a pointer */
 	struct kobject *dir;
 	u32 zero;			/* XDR padding that a device can be given */
+	bool memalloc;
 
+	struct rchunk_client *client;	/* of one that connects, or NULL */
 	struct rchunk_listener *listener;	/* that accepted it, or NULL */
 	struct list_head listener_entry;
+	refcount_t place;		/* in max_conns: held by its callbacks, and its requests */
 
 	struct completion closed;	/* the last callback has returned */
+	struct workqueue_struct *callback_wq;	/* the client's or the listener's */
 	struct work_struct callback_work;
 	bool more_notes;		/* for that work alone: another follows the one that runs */
 	struct work_struct free_work;
@@ -54,9 +68,13 @@ struct rchunk_conn {
 	struct delayed_work timer;	/* expiry.c */
 	unsigned long timer_due;
 	bool timer_armed;
+	struct rb_root_cached call_timers;
+	u64 last_abandoned;		/* numbers the calls that ended ahead of their replies */
+	struct rchunk_losses losses;
 };
 
 struct rchunk_conn *rchunk_conn_alloc(const struct rchunk_params *params,
+				      struct rchunk_client *client,
 				      struct rchunk_listener *listener);
 void rchunk_conn_notify(struct rchunk_conn *conn, struct rchunk_note *note, bool at_once);
 void rchunk_conn_defer(struct rchunk_conn *conn, struct rchunk_note *note);

@@ -10,10 +10,19 @@
 #define RCHUNK_FIRST_CREDITS	16U
 
 /* The device may have given the link fewer Receives than it asked for. */
+static u32 rchunk_credits_spare(const struct rchunk_session *session)
+{
+	if (session->identified)
+		return RCHUNK_CONTROL_RECEIVES;
+	if (session->link.passive)
+		return 0;
+	return min(RCHUNK_STRAY_RECEIVES, session->link.config.recv_wrs / 2);
+}
+
 static u32 rchunk_credits_reverse_limit(const struct rchunk_session *session)
 {
 	const struct rchunk_params *params = &session->conn->params;
-	u32 receives = session->link.config.recv_wrs;
+	u32 receives = session->link.config.recv_wrs - rchunk_credits_spare(session);
 
 	return min(params->reverse_credits, receives - min(params->credits, receives / 2));
 }
@@ -23,9 +32,11 @@ void rchunk_credits_init(struct rchunk_session *session)
 	const struct rchunk_params *params = &session->conn->params;
 	struct rchunk_credits *credits = &session->credits;
 	u32 reverse = rchunk_credits_reverse_limit(session);
-	u32 room = session->link.config.recv_wrs - reverse;
+	u32 spare = rchunk_credits_spare(session);
+	u32 room = session->link.config.recv_wrs - spare - reverse;
 
 	spin_lock_bh(&session->conn->lock);
+	credits->spare = spare;
 	if (session->link.passive) {
 		credits->grant_limit = min(params->credits, room);
 	} else {
@@ -119,12 +130,15 @@ void rchunk_credits_replied(struct rchunk_session *session, u32 granted)
 		rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
 }
 
-/* Linux's client overruns a little after a timeout, so only a flood ends the connection. */
+/*
+ * Linux's client overruns a little after a timeout, so only a flood ends the connection.
+ * On a shared queue the overrun has taken a spare Receive, and the next would be another's.
+ */
 static void rchunk_credits_overrun(struct rchunk_session *session)
 {
 	rchunk_conn_count(session->conn, RCHUNK_COUNT_OVERRUNS);
 	rchunk_conn_warn(session->conn, "the peer overran its %u credits", session->credits.grant);
-	if (session->credits.requests > session->link.config.recv_wrs)
+	if (session->link.shares_recvq || session->credits.requests > session->link.config.recv_wrs)
 		rchunk_link_fail(&session->link, -EPROTO);
 }
 
@@ -139,7 +153,7 @@ void rchunk_credits_requested(struct rchunk_session *session, u32 asked)
 
 	lockdep_assert_held(&session->conn->lock);
 
-	if (unlikely(++credits->requests > credits->grant) && !session->link.shares_recvq)
+	if (unlikely(++credits->requests > credits->grant))
 		rchunk_credits_overrun(session);
 	credits->wished = min(asked, credits->grant_limit);
 	if (session->link.shares_recvq || credits->wished <= credits->grant)
@@ -177,6 +191,23 @@ u32 rchunk_credits_reply_receives(struct rchunk_session *session)
 	return rchunk_credits_receives(&after);
 }
 
+/* Change the link's share of a shared queue to suit @grant. Returns the grant that fits. */
+static u32 rchunk_credits_share(struct rchunk_session *session, u32 grant)
+{
+	u32 others = session->credits.call_limit + session->credits.spare;
+
+	return rchunk_recvq_share(&session->link, grant + others) - others;
+}
+
+/* Post the Receives for @credits. Returns as much of its grant as they can back. */
+static u32 rchunk_credits_back(struct rchunk_link *link, const struct rchunk_credits *credits)
+{
+	u32 posted = rchunk_recvq_fill(link, rchunk_credits_receives(credits));
+
+	posted -= min(posted, credits->spare + credits->calls);
+	return min(credits->grant, posted + credits->requests);
+}
+
 /*
  * Count a request as answered, and return the credit value for its reply, which
  * must be queued before the lock is dropped. That is less than the grant if
@@ -187,17 +218,15 @@ u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error)
 {
 	struct rchunk_credits *credits = &session->credits, after = *credits;
 	struct rchunk_link *link = &session->link;
-	u32 posted, backed;
+	u32 backed;
 
 	lockdep_assert_held(&session->conn->lock);
 
 	after.requests--;
 	if (link->shares_recvq && !is_error)
-		after.grant = rchunk_recvq_share(link, rchunk_credits_shared_goal(&after) +
-						       after.call_limit) - after.call_limit;
+		after.grant = rchunk_credits_share(session, rchunk_credits_shared_goal(&after));
 
-	posted = rchunk_recvq_fill(link, rchunk_credits_receives(&after));
-	backed = min(after.grant, posted - min(posted, after.calls) + after.requests);
+	backed = rchunk_credits_back(link, &after);
 	if (!backed)
 		return 0;
 
@@ -208,4 +237,45 @@ u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error)
 		after.served++;
 	*credits = after;
 	return backed;
+}
+
+/*
+ * The credit value for the answer to a query, which must be queued before the lock is
+ * dropped. The grant doubles if the peer has calls for more, as far as buffers allow.
+ */
+u32 rchunk_credits_offer(struct rchunk_session *session, u32 demand)
+{
+	struct rchunk_credits *credits = &session->credits, after = *credits;
+	struct rchunk_link *link = &session->link;
+	u32 backed;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (!demand || !credits->grant_limit)
+		return 0;
+	if (demand > credits->grant)
+		after.grant = min(2 * credits->grant, credits->grant_limit);
+	if (link->shares_recvq)
+		after.grant = rchunk_credits_share(session, after.grant);
+
+	rchunk_recvq_stock(link, rchunk_credits_receives(&after), GFP_NOWAIT);
+	backed = rchunk_credits_back(link, &after);
+	credits->grant = max(credits->grant, backed);
+	return backed;
+}
+
+/* The answer to a query has come, which takes no credit back. Returns true if it gave any. */
+bool rchunk_credits_offered(struct rchunk_session *session, u32 granted)
+{
+	struct rchunk_credits *credits = &session->credits;
+	u32 window = rchunk_credits_window(credits);
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (granted <= credits->granted)
+		return false;
+	credits->granted = granted;
+	if (rchunk_credits_window(credits) != window)
+		rchunk_conn_event(session->conn, RCHUNK_EVENT_CREDITS);
+	return true;
 }

@@ -7,6 +7,9 @@
 
 struct rchunk_session;
 
+/* Spare Receives for a peer that sends stray or doubled replies. iWARP has no RNR. */
+#define RCHUNK_STRAY_RECEIVES	7U
+
 /* Under the connection's lock. A limit of 0 turns that half off. */
 struct rchunk_credits {
 	/* This end's calls. */
@@ -22,6 +25,8 @@ struct rchunk_credits {
 	u32 wished;			/* by the peer, within the limit */
 	u32 requests;			/* not answered yet */
 	u32 served;			/* since @grant last grew */
+
+	u32 spare;			/* Receives for messages that no credit covers */
 };
 
 static inline u32 rchunk_credits_total(const struct rchunk_credits *credits)
@@ -42,10 +47,11 @@ static inline bool rchunk_credits_available(const struct rchunk_credits *credits
 	return credits->calls < rchunk_credits_window(credits);
 }
 
-/* The Receives that must be posted: one for each message that the peer may send. */
+/* The Receives that must be posted: one for each message that the peer may send, and spares. */
 static inline u32 rchunk_credits_receives(const struct rchunk_credits *credits)
 {
-	return credits->calls + credits->grant - min(credits->requests, credits->grant);
+	return credits->spare + credits->calls + credits->grant -
+	       min(credits->requests, credits->grant);
 }
 
 void rchunk_credits_init(struct rchunk_session *session);
@@ -55,5 +61,7 @@ void rchunk_credits_replied(struct rchunk_session *session, u32 granted);
 void rchunk_credits_requested(struct rchunk_session *session, u32 asked);
 u32 rchunk_credits_reply_receives(struct rchunk_session *session);
 u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error);
+u32 rchunk_credits_offer(struct rchunk_session *session, u32 demand);
+bool rchunk_credits_offered(struct rchunk_session *session, u32 granted);
 
 #endif /* _RCHUNK_RPC_CREDITS_H */

@@ -6,7 +6,6 @@
  */
 
 #include <linux/random.h>
-#include <linux/sched/mm.h>
 #include <net/net_namespace.h>
 
 #include "rpc/failures.h"
@@ -14,28 +13,31 @@
 #include "rpc/session.h"
 #include "workqueues.h"
 
-static void rchunk_dial_arm(struct rchunk_conn *conn, u32 ms)
-{
-	unsigned long delay = msecs_to_jiffies(ms);
+#define RCHUNK_STALE_PAUSE	msecs_to_jiffies(50)
 
+static void rchunk_dial_arm(struct rchunk_conn *conn, unsigned long due)
+{
 	lockdep_assert_held(&conn->lock);
 
-	conn->dialer.due = jiffies + delay;
-	mod_delayed_work(rchunk_wq, &conn->dialer.work, delay);
+	conn->dialer.due = due;
+	mod_delayed_work(rchunk_wq, &conn->dialer.work, max((long)(due - jiffies), 0L));
 }
 
 static void rchunk_dial(struct rchunk_conn *conn)
 {
-	struct rchunk_session *session = rchunk_session_create(conn);
+	struct rchunk_session *session = rchunk_session_create(conn, NULL);
 	struct rchunk_dialer *dialer = &conn->dialer;
 
 	spin_lock_bh(&conn->lock);
+	if (!dialer->stale)
+		dialer->deadline = jiffies + msecs_to_jiffies(conn->params.connect_timeout_ms);
+	dialer->stale = false;
 	if (conn->closing) {
 		if (session)
 			rchunk_link_fail(&session->link, -ESHUTDOWN);
 	} else if (session) {
 		dialer->attempt = session;
-		rchunk_dial_arm(conn, conn->params.connect_timeout_ms);
+		rchunk_dial_arm(conn, dialer->deadline);
 		rchunk_link_connect(&session->link, conn->params.net, conn->params.source,
 				    (struct sockaddr *)&dialer->peer);
 	} else {
@@ -52,7 +54,25 @@ void rchunk_dial_abandon(struct rchunk_conn *conn, int error)
 	if (conn->dialer.attempt)
 		rchunk_link_fail(&conn->dialer.attempt->link, error);
 	conn->dialer.attempt = NULL;
-	rchunk_conn_lost(conn, error);
+	rchunk_conn_lost(conn, error == -ESTALE ? -ECONNREFUSED : error);
+}
+
+/*
+ * The attempt's link has closed. A peer that takes it for an old connection, as after this
+ * machine has crashed, drops that one as it refuses, and so will accept the next attempt.
+ */
+void rchunk_dial_failed(struct rchunk_conn *conn, int error)
+{
+	struct rchunk_dialer *dialer = &conn->dialer;
+	unsigned long again = jiffies + RCHUNK_STALE_PAUSE;
+
+	if (error == -ESTALE && time_before(again, dialer->deadline)) {
+		dialer->attempt = NULL;
+		dialer->stale = true;
+		rchunk_dial_arm(conn, again);
+	} else {
+		rchunk_dial_abandon(conn, error);
+	}
 }
 
 static int rchunk_dial_timeout_error(const struct rchunk_link *link)
@@ -66,7 +86,7 @@ static void rchunk_dial_work(struct work_struct *work)
 {
 	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, dialer.work.work);
 	struct rchunk_session *attempt;
-	unsigned int noio;
+	unsigned int flags;
 	bool due;
 
 	spin_lock_bh(&conn->lock);
@@ -80,9 +100,9 @@ static void rchunk_dial_work(struct work_struct *work)
 	spin_unlock_bh(&conn->lock);
 
 	if (due && !attempt) {
-		noio = memalloc_noio_save();
+		flags = rchunk_alloc_scope_enter(READ_ONCE(conn->memalloc));
 		rchunk_dial(conn);
-		memalloc_noio_restore(noio);
+		rchunk_alloc_scope_leave(flags);
 	}
 }
 
@@ -91,6 +111,7 @@ void rchunk_dial_later(struct rchunk_conn *conn)
 {
 	const struct rchunk_params *params = &conn->params;
 	struct rchunk_dialer *dialer = &conn->dialer;
+	u32 ms;
 
 	lockdep_assert_held(&conn->lock);
 
@@ -105,7 +126,8 @@ void rchunk_dial_later(struct rchunk_conn *conn)
 	}
 	dialer->wait_ms = min(2 * dialer->wait_ms ?: params->reconnect_ms,
 			      params->reconnect_max_ms);
-	rchunk_dial_arm(conn, dialer->wait_ms - get_random_u32() % (dialer->wait_ms / 2 + 1));
+	ms = dialer->wait_ms - get_random_u32() % (dialer->wait_ms / 2 + 1);
+	rchunk_dial_arm(conn, jiffies + msecs_to_jiffies(ms));
 }
 
 /* The link is established. Returns false if it has been abandoned. */
@@ -165,7 +187,7 @@ static int rchunk_dial_await(struct rchunk_conn *conn)
 {
 	int err;
 
-	if (wait_for_completion_killable(&conn->dialer.settled))
+	if (wait_for_completion_state(&conn->dialer.settled, RCHUNK_TASK_WAITING | TASK_WAKEKILL))
 		return -EINTR;
 
 	spin_lock_bh(&conn->lock);
@@ -175,10 +197,37 @@ static int rchunk_dial_await(struct rchunk_conn *conn)
 	return err;
 }
 
+static struct rchunk_conn *rchunk_dial_alloc_first(const struct rchunk_params *params)
+{
+	struct rchunk_client *client = rchunk_client_create();
+	struct rchunk_conn *conn;
+
+	if (!client)
+		return NULL;
+	conn = rchunk_conn_alloc(params, client, NULL);
+	rchunk_client_put(client);
+	return conn;
+}
+
+static struct rchunk_conn *rchunk_dial_alloc_successor(const struct rchunk_params *params,
+						       struct rchunk_conn *old)
+{
+	struct rchunk_conn *conn = rchunk_conn_alloc(params, old->client, NULL);
+
+	if (!conn)
+		return NULL;
+	conn->params.replaces = NULL;
+	atomic_set(&conn->next_xid, atomic_read(&old->next_xid));
+	spin_lock_bh(&old->lock);
+	conn->losses = old->losses;
+	spin_unlock_bh(&old->lock);
+	return conn;
+}
+
 struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rchunk_params *params)
 {
 	struct rchunk_params resolved;
-	struct rchunk_conn *conn;
+	struct rchunk_conn *conn, *old;
 	int err;
 
 	might_sleep();
@@ -188,7 +237,11 @@ struct rchunk_conn *rchunk_connect(const struct sockaddr *addr, const struct rch
 		return ERR_PTR(err);
 	if (resolved.reverse_credits && !resolved.ops->request)
 		return ERR_PTR(-EINVAL);
-	conn = rchunk_conn_alloc(&resolved, NULL);
+	old = resolved.replaces;
+	if (old && (old->listener || !completion_done(&old->closed)))
+		return ERR_PTR(-EINVAL);
+	conn = old ? rchunk_dial_alloc_successor(&resolved, old) :
+		     rchunk_dial_alloc_first(&resolved);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 

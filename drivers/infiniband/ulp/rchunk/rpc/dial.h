@@ -19,6 +19,8 @@ struct rchunk_dialer {
 	/* Under the connection's lock. */
 	struct rchunk_session *attempt;
 	unsigned long due;		/* to give that up, or else to start one */
+	unsigned long deadline;		/* of the attempt, and of those that take its place... */
+	bool stale;			/* ...because the peer said that it was stale */
 	u32 wait_ms;			/* the last before an attempt, or 0 */
 	bool up;
 	unsigned long up_since;
@@ -28,6 +30,7 @@ bool rchunk_dial_adopt(struct rchunk_session *session);
 void rchunk_dial_succeeded(struct rchunk_conn *conn);
 void rchunk_dial_later(struct rchunk_conn *conn);
 void rchunk_dial_abandon(struct rchunk_conn *conn, int error);
+void rchunk_dial_failed(struct rchunk_conn *conn, int error);
 void rchunk_dial_finish(struct rchunk_conn *conn);
 
 #endif /* _RCHUNK_RPC_DIAL_H */

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Calls that are cancelled, or pass their deadline. Giving up on a call never
- * hands its memory back by itself:
+ * Calls that are cancelled, pass their deadline, or get a faulty reply. One that was not
+ * sent, or was sent without chunks, ends at once. One with chunks first waits out its
+ * grace, in case the reply is near. abandon.c takes a sent call from there.
  *
- * - one that was not sent ends at once;
- * - so does one that was sent without chunks, but its slot stays, with the credit
- *   and the XID, for the reply that the peer still owes;
- * - one that has chunks waits out its grace, and then the connection is fenced.
- *
- * All of this is under the connection's lock. One timer serves the connection.
+ * A call has one timer, which stands for its deadline, then its grace, and then the limit on
+ * detaching it. The timers are in a tree, and one work item serves the connection. All of
+ * this is under the connection's lock.
  */
 
 #include "rpc/call.h"
@@ -16,7 +14,8 @@
 
 #define RCHUNK_DEFAULT_GRACE_MS	1000
 
-static void rchunk_expiry_arm(struct rchunk_conn *conn, unsigned long when)
+/* Have rchunk_expiry_work() run no later than @when. */
+void rchunk_expiry_arm(struct rchunk_conn *conn, unsigned long when)
 {
 	unsigned long now = jiffies;
 
@@ -29,28 +28,54 @@ static void rchunk_expiry_arm(struct rchunk_conn *conn, unsigned long when)
 	mod_delayed_work(rchunk_wq, &conn->timer, time_after(when, now) ? when - now : 0);
 }
 
-/* The call has just been queued or sent. */
-void rchunk_expiry_watch(struct rchunk_call *call)
+static struct rchunk_call *rchunk_timer_call(const struct rb_node *node)
 {
-	if (call->timeout_ms)
-		rchunk_expiry_arm(call->priv.conn, call->priv.deadline);
+	return rb_entry(node, struct rchunk_call, priv.timer);
 }
 
-/* Fence the session unless the slot's reply comes within @wait. */
-void rchunk_slot_doom(struct rchunk_slot *slot, unsigned long wait)
+static bool rchunk_timer_less(struct rb_node *a, const struct rb_node *b)
 {
-	slot->doomed = true;
-	slot->last_chance = jiffies + wait;
-	rchunk_expiry_arm(slot->session->conn, slot->last_chance);
+	return time_before(rchunk_timer_call(a)->priv.due, rchunk_timer_call(b)->priv.due);
+}
+
+/* The call's timer is running. */
+void rchunk_call_stop_timer(struct rchunk_call *call)
+{
+	lockdep_assert_held(&call->priv.conn->lock);
+
+	rb_erase_cached(&call->priv.timer, &call->priv.conn->call_timers);
+	call->priv.due_error = 0;
+}
+
+/* @error is why the call is given up at @due, unless it has been already. */
+void rchunk_call_set_timer(struct rchunk_call *call, unsigned long due, int error)
+{
+	struct rchunk_conn *conn = call->priv.conn;
+
+	if (call->priv.due_error)
+		rchunk_call_stop_timer(call);
+	call->priv.due = due;
+	call->priv.due_error = error;
+	rb_add_cached(&call->priv.timer, &conn->call_timers, rchunk_timer_less);
+	rchunk_expiry_arm(conn, due);
+}
+
+/* A faulty reply has named the slot. RFC 8166 has it dropped, but no other may follow. */
+void rchunk_expiry_suspect(struct rchunk_slot *slot)
+{
+	unsigned long due = jiffies + slot->session->link.config.stall_timeout;
+	struct rchunk_call *call = slot->call;
+
+	if (call && !call->priv.given_up &&
+	    (!call->priv.due_error || time_before(due, call->priv.due)))
+		rchunk_call_set_timer(call, due, -EBADMSG);
 }
 
 static void rchunk_call_give_up(struct rchunk_call *call, int reason)
 {
 	struct rchunk_session *session = rchunk_open_session(call->priv.conn);
-	struct rchunk_slot *slot = call->priv.slot;
+	u32 grace_ms = call->grace_ms ?: RCHUNK_DEFAULT_GRACE_MS;
 
-	if (call->priv.given_up)
-		return;
 	call->priv.given_up = reason;
 
 	if (call->priv.phase == RCHUNK_PHASE_QUEUED) {
@@ -62,49 +87,40 @@ static void rchunk_call_give_up(struct rchunk_call *call, int reason)
 			rchunk_session_kick(session);
 	} else if (call->priv.phase != RCHUNK_PHASE_SENT || !session) {
 		/* Its sender, or the fence, is about to end it. */
-	} else if (slot->nr_stages) {
-		rchunk_slot_doom(slot, msecs_to_jiffies(call->grace_ms ?: RCHUNK_DEFAULT_GRACE_MS));
+	} else if (call->priv.slot->nr_stages) {
+		rchunk_call_set_timer(call, jiffies + msecs_to_jiffies(grace_ms), reason);
 	} else {
-		slot->call = NULL;
-		call->priv.slot = NULL;
-		rchunk_slot_doom(slot, session->link.config.stall_timeout);
-		rchunk_call_end_locked(call, reason);
+		rchunk_slot_let_go(call->priv.slot);
 	}
 }
 
 void rchunk_call_cancel(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	spin_lock_bh(&conn->lock);
-	if (READ_ONCE(call->priv.owner) == conn)
+	if (READ_ONCE(call->priv.owner) == conn && !call->priv.given_up)
 		rchunk_call_give_up(call, -ECANCELED);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(rchunk_call_cancel);
 
-static void rchunk_expiry_check_call(struct rchunk_call *call)
+static void rchunk_call_expire(struct rchunk_call *call)
 {
-	if (!call->timeout_ms)
-		return;
-	if (time_before(jiffies, call->priv.deadline))
-		rchunk_expiry_watch(call);
-	else
-		rchunk_call_give_up(call, -ETIMEDOUT);
-}
+	struct rchunk_session *session = rchunk_open_session(call->priv.conn);
+	struct rchunk_slot *slot = call->priv.slot;
+	int error = call->priv.due_error;
 
-static void rchunk_expiry_check_slot(struct rchunk_slot *slot)
-{
-	struct rchunk_link *link = &slot->session->link;
-	struct rchunk_conn *conn = slot->session->conn;
-
-	if (!slot->doomed) {
-		rchunk_expiry_check_call(slot->call);
-	} else if (time_before(jiffies, slot->last_chance)) {
-		rchunk_expiry_arm(conn, slot->last_chance);
-	} else if (!rchunk_link_failed(link)) {
-		rchunk_conn_count(conn, RCHUNK_COUNT_STALLS);
-		rchunk_conn_warn(conn, "no reply to XID %#x, %s", be32_to_cpu(slot->xid),
-				 slot == slot->session->probe.slot ? "a probe" : "given up");
-		rchunk_link_fail(link, -ETIMEDOUT);
+	rchunk_call_stop_timer(call);
+	if (!call->priv.given_up) {
+		rchunk_call_give_up(call, error);
+	} else if (call->priv.phase != RCHUNK_PHASE_SENT || !session) {
+		/* Its sender, or the fence, is about to end it. */
+	} else if (slot->detached) {
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
+		rchunk_conn_warn(session->conn, "cannot take back the memory of XID %#x in time",
+				 be32_to_cpu(slot->xid));
+		rchunk_link_fail(&session->link, -ETIMEDOUT);
+	} else if (!rchunk_slot_let_go(slot)) {
+		rchunk_call_set_timer(call, jiffies + session->link.config.stall_timeout, error);
 	}
 }
 
@@ -112,18 +128,22 @@ void rchunk_expiry_work(struct work_struct *work)
 {
 	struct rchunk_conn *conn = container_of(work, struct rchunk_conn, timer.work);
 	struct rchunk_session *session;
-	struct rchunk_call *call, *next;
-	struct rchunk_slot *slot;
-	unsigned int bucket;
+	struct rb_node *first;
 
 	spin_lock_bh(&conn->lock);
 	conn->timer_armed = false;
-	list_for_each_entry_safe(call, next, &conn->queue, priv.note.entry)
-		rchunk_expiry_check_call(call);
+	while ((first = rb_first_cached(&conn->call_timers))) {
+		struct rchunk_call *call = rchunk_timer_call(first);
+
+		if (time_before(jiffies, call->priv.due)) {
+			rchunk_expiry_arm(conn, call->priv.due);
+			break;
+		}
+		rchunk_call_expire(call);
+	}
 
 	session = rchunk_open_session(conn);
 	if (session)
-		hash_for_each(session->requester.by_xid, bucket, slot, xid_entry)
-			rchunk_expiry_check_slot(slot);
+		rchunk_abandoned_check(session);
 	spin_unlock_bh(&conn->lock);
 }

@@ -27,11 +27,20 @@ void rchunk_listener_put(struct rchunk_listener *listener)
 	kref_put(&listener->ref, rchunk_listener_release);
 }
 
-static int rchunk_listener_attach(struct rchunk_listener *listener, struct rdma_cm_id *id,
-				  const struct rdma_conn_param *request)
+/* A connection request, with what it says of an rchunk client. */
+struct rchunk_applicant {
+	struct rdma_cm_id *id;
+	const struct rdma_conn_param *request;
+	struct rchunk_identity identity;
+	struct rchunk_client_record *record;	/* NULL for any other client */
+};
+
+static int rchunk_listener_attach(struct rchunk_listener *listener,
+				  const struct rchunk_applicant *applicant)
 {
-	struct rchunk_conn *conn = rchunk_conn_alloc(&listener->params, listener);
-	struct rchunk_session *session = conn ? rchunk_session_create(conn) : NULL;
+	const struct rchunk_identity *identity = applicant->record ? &applicant->identity : NULL;
+	struct rchunk_conn *conn = rchunk_conn_alloc(&listener->params, NULL, listener);
+	struct rchunk_session *session = conn ? rchunk_session_create(conn, identity) : NULL;
 
 	lockdep_assert_held(&listener->lock);
 
@@ -42,24 +51,40 @@ static int rchunk_listener_attach(struct rchunk_listener *listener, struct rdma_
 		return -ENOMEM;
 	}
 
-	conn->session = session;
-
 	/* The list takes the first reference. */
 	list_add_tail(&conn->listener_entry, &listener->conns);
 	WRITE_ONCE(listener->nr_conns, listener->nr_conns + 1);
-	rchunk_link_accept(&session->link, id, request);
+	atomic_inc(&listener->places);
+	refcount_set(&conn->place, 2);
+	conn->session = session;
+	rchunk_link_accept(&session->link, applicant->id, applicant->request);
+
+	/* The link's worker can neither accept nor destroy the id until this handler returns. */
+	if (identity)
+		rchunk_record_attach(applicant->record, session);
 	return 0;
 }
 
+/* A client's old connection is closed first, since it may be what fills the listener. */
 static int rchunk_listener_incoming(struct rchunk_acceptor *acceptor, struct rdma_cm_id *id,
 				    const struct rdma_conn_param *request)
 {
 	struct rchunk_listener *listener = container_of(acceptor, struct rchunk_listener, acceptor);
+	struct rchunk_applicant applicant = { .id = id, .request = request };
 	int err = -ECONNREFUSED;
 
+	if (request->private_data &&
+	    rchunk_identity_decode(&applicant.identity, RCHUNK_END_CLIENT, request->private_data,
+				   request->private_data_len))
+		applicant.record = rchunk_record_advance(&applicant.identity);
+	if (IS_ERR(applicant.record)) {
+		atomic_inc(&listener->refused);
+		return PTR_ERR(applicant.record);
+	}
+
 	mutex_lock(&listener->lock);
-	if (listener->nr_conns < listener->params.max_conns) {
-		err = rchunk_listener_attach(listener, id, request);
+	if (atomic_read(&listener->places) < listener->params.max_conns) {
+		err = rchunk_listener_attach(listener, &applicant);
 	} else {
 		atomic_inc(&listener->over_limit);
 		pr_warn_ratelimited("listener %u: refused %pISc: max_conns is %u\n",
@@ -67,6 +92,7 @@ static int rchunk_listener_incoming(struct rchunk_acceptor *acceptor, struct rdm
 				    listener->params.max_conns);
 	}
 	mutex_unlock(&listener->lock);
+	rchunk_record_put(applicant.record);
 	return err;
 }
 
@@ -84,6 +110,13 @@ int rchunk_listener_admit(struct rchunk_conn *conn)
 	return 0;
 }
 
+/* Any context. The connection's callbacks, or else its requests, have come to an end. */
+void rchunk_listener_put_place(struct rchunk_conn *conn)
+{
+	if (refcount_dec_and_test(&conn->place))
+		atomic_dec(&conn->listener->places);
+}
+
 /* The connection's last callback has returned. */
 void rchunk_listener_detach(struct rchunk_conn *conn)
 {
@@ -92,6 +125,7 @@ void rchunk_listener_detach(struct rchunk_conn *conn)
 
 	if (!conn->announced)
 		atomic_inc(&listener->refused);
+	rchunk_listener_put_place(conn);
 
 	mutex_lock(&listener->lock);
 	if (error != -ESHUTDOWN && error != -ECONNRESET)
@@ -104,6 +138,12 @@ void rchunk_listener_detach(struct rchunk_conn *conn)
 	rchunk_conn_put(conn);
 }
 
+static struct workqueue_struct *rchunk_listener_alloc_wq(const char *name)
+{
+	return rchunk_fallible(alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE,
+					       name), NULL);
+}
+
 static struct rchunk_listener *rchunk_listener_alloc(const struct sockaddr *addr,
 						     const struct rchunk_params *params)
 {
@@ -112,6 +152,13 @@ static struct rchunk_listener *rchunk_listener_alloc(const struct sockaddr *addr
 	listener = rchunk_fallible(kzalloc(sizeof(*listener), GFP_KERNEL), NULL);
 	if (!listener)
 		return NULL;
+	listener->link_wq = rchunk_listener_alloc_wq("rchunk_accept");
+	if (!listener->link_wq)
+		goto free_listener;
+	listener->callback_wq = rchunk_listener_alloc_wq("rchunk_listener");
+	if (!listener->callback_wq)
+		goto destroy_link_wq;
+
 	kref_init(&listener->ref);
 	listener->id = rchunk_sysfs_next_id(RCHUNK_SYSFS_LISTENERS);
 	listener->params = *params;
@@ -127,6 +174,12 @@ static struct rchunk_listener *rchunk_listener_alloc(const struct sockaddr *addr
 	listener->acceptor.backlog = min(params->max_conns, RCHUNK_MAX_BACKLOG);
 	listener->acceptor.tos = params->tos;
 	return listener;
+
+destroy_link_wq:
+	destroy_workqueue(listener->link_wq);
+free_listener:
+	kfree(listener);
+	return NULL;
 }
 
 struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
@@ -141,7 +194,8 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	err = rchunk_params_resolve(&resolved, params, addr);
 	if (err)
 		return ERR_PTR(err);
-	if (!resolved.ops->request || resolved.source || resolved.flags & RCHUNK_CONN_RECONNECT)
+	if (!resolved.ops->request || resolved.source || resolved.replaces ||
+	    resolved.flags & RCHUNK_CONN_RECONNECT)
 		return ERR_PTR(-EINVAL);
 	listener = rchunk_listener_alloc(addr, &resolved);
 	if (!listener)
@@ -156,6 +210,20 @@ struct rchunk_listener *rchunk_listen(const struct sockaddr *addr,
 	return listener;
 }
 EXPORT_SYMBOL_GPL(rchunk_listen);
+
+static int rchunk_listener_await_empty(struct rchunk_listener *listener, long left)
+{
+	DEFINE_WAIT(wait);
+
+	for (;;) {
+		prepare_to_wait(&listener->empty, &wait, RCHUNK_TASK_WAITING);
+		if (!READ_ONCE(listener->nr_conns) || !left)
+			break;
+		left = schedule_timeout(left);
+	}
+	finish_wait(&listener->empty, &wait);
+	return READ_ONCE(listener->nr_conns) ? -ETIMEDOUT : 0;
+}
 
 int rchunk_listener_drain(struct rchunk_listener *listener, u32 timeout_ms)
 {
@@ -173,8 +241,7 @@ int rchunk_listener_drain(struct rchunk_listener *listener, u32 timeout_ms)
 	}
 	mutex_unlock(&listener->lock);
 
-	return wait_event_idle_timeout(listener->empty, !READ_ONCE(listener->nr_conns),
-				       msecs_to_jiffies(timeout_ms)) ? 0 : -ETIMEDOUT;
+	return rchunk_listener_await_empty(listener, msecs_to_jiffies(timeout_ms));
 }
 EXPORT_SYMBOL_GPL(rchunk_listener_drain);
 
@@ -190,6 +257,8 @@ void rchunk_unlisten(struct rchunk_listener *listener)
 	mutex_unlock(&listener->lock);
 	wait_event(listener->empty, !READ_ONCE(listener->nr_conns));
 
+	destroy_workqueue(listener->link_wq);
+	destroy_workqueue(listener->callback_wq);
 	rchunk_sysfs_remove(listener->dir);
 	rchunk_listener_put(listener);
 }

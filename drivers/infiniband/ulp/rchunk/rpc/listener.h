@@ -20,6 +20,11 @@ struct rchunk_listener {
 	struct kobject *dir;
 	wait_queue_head_t empty;
 
+	/* Two, so that requests that sleep hold up no accept or close. Both end with it. */
+	struct workqueue_struct *link_wq;
+	struct workqueue_struct *callback_wq;
+
+	atomic_t places;		/* connections that count against max_conns */
 	atomic_t accepted;
 	atomic_t refused;		/* by the consumer, or by a failure here */
 	atomic_t over_limit;
@@ -33,6 +38,7 @@ struct rchunk_listener {
 struct rchunk_listener *rchunk_listener_get(struct rchunk_listener *listener);
 void rchunk_listener_put(struct rchunk_listener *listener);
 int rchunk_listener_admit(struct rchunk_conn *conn);
+void rchunk_listener_put_place(struct rchunk_conn *conn);
 void rchunk_listener_detach(struct rchunk_conn *conn);
 
 #endif /* _RCHUNK_RPC_LISTENER_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A reply: matched to its call, checked against what that offered, and its keys killed. */
 
+#include "mr/transport.h"
 #include "rpc/call.h"
 #include "wire/chunks.h"
 
@@ -35,7 +36,40 @@ void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot)
 
 static void rchunk_requester_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 {
-	rchunk_requester_finish(container_of(wc->wr_cqe, struct rchunk_slot, invalidated));
+	rchunk_requester_finish(container_of(wc->wr_cqe, struct rchunk_slot, cqe));
+}
+
+/*
+ * Kill the keys that an answered slot has left. Returns false if there is nothing to wait
+ * for, which is never so for a detached slot.
+ *
+ * siw checks a key only when it starts to answer a Read, so a faulty peer that replies in
+ * mid-Read does not stop it by invalidating the key. But siw runs no work request until
+ * that answer is sent, so a LOCAL_INV of the dead key is a barrier.
+ */
+bool rchunk_slot_invalidate(struct rchunk_slot *slot)
+{
+	struct rchunk_link *link = &slot->session->link;
+	struct rchunk_chain chain = {};
+	unsigned int i;
+
+	for (i = 0; i < slot->nr_stages; i++)
+		if (slot->stages[i].region)
+			rchunk_region_invalidate(slot->stages[i].region, &chain);
+
+	if (!chain.count && slot->nr_reads && link->limits.lends_pages) {
+		slot->barrier = (struct ib_send_wr){
+			.opcode			= IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey	= rchunk_region_segments(slot->stages->region)->key,
+		};
+		rchunk_chain_add(&chain, &slot->barrier);
+	}
+	if (!chain.count)
+		return false;
+
+	slot->cqe.done = rchunk_requester_invalidated;
+	rchunk_sendq_post(link, &chain, &slot->cqe);
+	return true;
 }
 
 static bool rchunk_stage_echoed(const struct rchunk_stage *stage, const struct rchunk_chunk *echo)
@@ -66,18 +100,30 @@ static bool rchunk_reply_is_sound(struct rchunk_slot *slot, const struct rchunk_
 	       rchunk_stage_echoed(rchunk_slot_reply(slot), &header->reply);
 }
 
+static bool rchunk_slot_has_key(const struct rchunk_slot *slot, u32 key)
+{
+	unsigned int i;
+
+	for (i = 0; i < slot->nr_stages; i++)
+		if (slot->stages[i].region && rchunk_region_has_key(slot->stages[i].region, key))
+			return true;
+	return false;
+}
+
 static bool rchunk_slot_claim_key(struct rchunk_slot *slot, u32 key)
 {
 	unsigned int i;
 
+	if (unlikely(slot->detached))
+		return rchunk_slot_has_key(slot, key);
 	for (i = 0; i < slot->nr_stages; i++)
 		if (slot->stages[i].region && rchunk_region_claim_key(slot->stages[i].region, key))
 			return true;
 	return false;
 }
 
-/* Record the outcome in the call, which takes @recv. */
-static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_header *header,
+/* Record the outcome in the call. Returns true if that has taken @recv. */
+static bool rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_header *header,
 			       struct rchunk_recv *recv)
 {
 	struct rchunk_call *call = slot->call;
@@ -95,7 +141,7 @@ static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_hea
 		call->reply = recv->data + header->size;
 		call->reply_len = recv->len - header->size;
 		call->priv.recv = recv;
-		return;
+		return true;
 	}
 	if (header->proc == RCHUNK_RDMA_NOMSG) {
 		call->form |= RCHUNK_FORM_LONG_REPLY;
@@ -104,7 +150,7 @@ static void rchunk_slot_record(struct rchunk_slot *slot, const struct rchunk_hea
 		call->priv.status = header->errcode == RCHUNK_ERR_VERS ? -EPROTONOSUPPORT : -EPROTO;
 		rchunk_conn_count(slot->session->conn, RCHUNK_COUNT_ERRORS_RECEIVED);
 	}
-	rchunk_recv_put(recv);
+	return false;
 }
 
 static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session,
@@ -121,11 +167,16 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 	if (recv->invalidated && !rchunk_slot_claim_key(slot, recv->invalidated_key))
 		return ERR_PTR(-EBADMSG);
 
-	if (slot->call)
-		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
-	else if (slot == session->probe.slot)
+	if (unlikely(slot->state == RCHUNK_SLOT_ABANDONED)) {
+		list_del(&slot->state_entry);
+		session->requester.nr_abandoned--;
+		session->requester.blocked = false;
+	} else if (unlikely(!slot->call)) {
 		session->probe.slot = NULL;
-	hash_del(&slot->xid_entry);
+	} else if (likely(!slot->detached)) {
+		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
+	}
+	hlist_del_init(&slot->xid_entry);
 	if (!slot->nr_stages)
 		list_del(&slot->entry);
 	session->requester.answered = true;
@@ -143,28 +194,45 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk_header *header,
 			     struct rchunk_recv *recv)
 {
-	struct rchunk_chain chain = {};
 	struct rchunk_slot *slot;
-	unsigned int i;
+	bool detaching;
 
 	spin_lock(&session->conn->lock);
 	slot = rchunk_requester_match(session, header, recv);
+	detaching = !IS_ERR(slot) && unlikely(slot->detached) && slot->call;
 	spin_unlock(&session->conn->lock);
 	if (IS_ERR(slot))
 		return PTR_ERR(slot);
-	if (slot->call)
-		rchunk_slot_record(slot, header, recv);
-	else
-		rchunk_recv_put(recv);
 
-	for (i = 0; i < slot->nr_stages; i++)
-		if (slot->stages[i].region)
-			rchunk_region_invalidate(slot->stages[i].region, &chain);
-	if (chain.count) {
-		slot->invalidated.done = rchunk_requester_invalidated;
-		rchunk_sendq_post(&session->link, &chain, &slot->invalidated);
-	} else {
-		rchunk_requester_finish(slot);
+	/* The reply comes too late for such a call, and abandon.c goes on with its slot. */
+	if (detaching) {
+		rchunk_recv_put(recv);
+		return 0;
 	}
+
+	if (!slot->call || !rchunk_slot_record(slot, header, recv))
+		rchunk_recv_put(recv);
+	if (!slot->nr_stages || !rchunk_slot_invalidate(slot))
+		rchunk_requester_finish(slot);
 	return 0;
+}
+
+/*
+ * Softirq. A message that may have been meant as a reply is being dropped. Returns false
+ * if it has invalidated a key that is not its own call's. That one is killed again later.
+ */
+bool rchunk_requester_suspect(struct rchunk_session *session, __be32 xid,
+			      const struct rchunk_recv *recv)
+{
+	bool harmless = !recv->invalidated;
+	struct rchunk_slot *slot;
+
+	spin_lock(&session->conn->lock);
+	slot = rchunk_session_is_open(session) ? rchunk_requester_find(session, xid) : NULL;
+	if (slot) {
+		rchunk_expiry_suspect(slot);
+		harmless = harmless || rchunk_slot_has_key(slot, recv->invalidated_key);
+	}
+	spin_unlock(&session->conn->lock);
+	return harmless;
 }

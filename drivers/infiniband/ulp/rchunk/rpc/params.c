@@ -8,7 +8,8 @@
 
 #define RCHUNK_ALL_FLAGS \
 	(RCHUNK_CONN_ATOMIC_CALLBACKS | RCHUNK_CONN_NO_REMOTE_INVALIDATE | \
-	 RCHUNK_CONN_MIXED_CHUNKS | RCHUNK_CONN_RECONNECT)
+	 RCHUNK_CONN_MIXED_CHUNKS | RCHUNK_CONN_RECONNECT | RCHUNK_CONN_NO_PROBES | \
+	 RCHUNK_CONN_MEMALLOC)
 
 #define RCHUNK_RANGE(field, ...) { #field, offsetof(struct rchunk_params, field), __VA_ARGS__ }
 
@@ -76,6 +77,8 @@ int rchunk_params_resolve(struct rchunk_params *to, const struct rchunk_params *
 		pr_warn_ratelimited("inline_size must be a whole number of KiB\n");
 	else if (to->flags & ~RCHUNK_ALL_FLAGS)
 		pr_warn_ratelimited("unknown flags %#x\n", to->flags & ~RCHUNK_ALL_FLAGS);
+	else if (to->flags & RCHUNK_CONN_NO_PROBES && to->probe_ms)
+		pr_warn_ratelimited("probe_ms is set, but so is RCHUNK_CONN_NO_PROBES\n");
 	else if (to->source && to->source->sa_family != addr->sa_family)
 		pr_warn_ratelimited("source is of another address family\n");
 	else

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Noticing a dead peer on an idle connection. The connecting end calls procedure
- * 0, as a call that has been given up from the start: its reply frees a credit
- * and nothing more, and the stall limit covers it. The listening end pings, and
- * so does the other if it cannot call.
+ * Noticing a dead peer. A peer that has been silent for a while is probed, below its
+ * service, which may be blocked for as long as it likes: an rchunk peer with a query, and
+ * any other with a ping, which its adapter answers.
+ *
+ * With probe_ms the connecting end tests the service instead, by calling procedure 0. That
+ * call has a slot and no struct rchunk_call, and its reply only frees a credit.
  */
 
 #include "rpc/call.h"
 #include "wire/header.h"
 #include "workqueues.h"
+
+/* The listening end's probes keep the other end from sending any, so the two never cross. */
+#define RCHUNK_PROBE_LISTENING	(10 * HZ)
+#define RCHUNK_PROBE_CONNECTING	(15 * HZ)
 
 static u32 rchunk_probe_encode(const struct rchunk_params *params, __be32 xid, void *to)
 {
@@ -47,7 +53,6 @@ static bool rchunk_probe_post(struct rchunk_slot *slot)
 		rchunk_send_put(link, draft.send);
 		return false;
 	}
-	rchunk_slot_doom(slot, link->config.stall_timeout);
 	return true;
 }
 
@@ -69,6 +74,7 @@ static bool rchunk_probe_call(struct rchunk_session *session)
 		return false;
 	}
 	session->probe.slot = slot;
+	session->probe.called = jiffies;
 	return true;
 }
 
@@ -76,6 +82,7 @@ static void rchunk_probe_answered(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rchunk_probe *probe = container_of(wc->wr_cqe, struct rchunk_probe, ping.answered);
 
+	rchunk_probe_heard(probe);
 	WRITE_ONCE(probe->pinging, false);
 }
 
@@ -93,18 +100,89 @@ static bool rchunk_probe_ping(struct rchunk_session *session)
 	return true;
 }
 
+static bool rchunk_probe_query(struct rchunk_session *session)
+{
+	struct rchunk_link *link = &session->link;
+
+	if (rchunk_control_awaits_answer(&session->control))
+		return false;
+
+	/* iWARP has no RNR, and a client that is still setting up has posted no Receive. */
+	if (link->passive && link->limits.iwarp && !READ_ONCE(link->heard) &&
+	    time_before(jiffies, link->born + link->config.connect_timeout))
+		return false;
+	rchunk_control_query(session);
+	return true;
+}
+
 static void rchunk_probe_send(struct rchunk_session *session)
 {
+	bool calls = session->conn->params.probe_ms;
+
 	lockdep_assert_held(&session->conn->lock);
 
-	if (!session->probe.slot && (rchunk_probe_call(session) || rchunk_probe_ping(session)))
+	if (calls && session->probe.slot)
+		return;
+	if ((calls && rchunk_probe_call(session)) ||
+	    (session->identified ? rchunk_probe_query(session) : rchunk_probe_ping(session)))
 		rchunk_conn_count(session->conn, RCHUNK_COUNT_PROBES);
 }
 
-static void rchunk_probe_arm(struct rchunk_session *session)
+/* How long the peer may be silent before it is probed, or 0 if it never is. */
+static unsigned long rchunk_probe_interval(const struct rchunk_session *session)
 {
-	queue_delayed_work(rchunk_wq, &session->probe.timer,
-			   msecs_to_jiffies(session->conn->params.probe_ms));
+	const struct rchunk_params *params = &session->conn->params;
+
+	if (params->flags & RCHUNK_CONN_NO_PROBES)
+		return 0;
+	if (params->probe_ms)
+		return msecs_to_jiffies(params->probe_ms);
+	return session->link.passive ? RCHUNK_PROBE_LISTENING : RCHUNK_PROBE_CONNECTING;
+}
+
+/*
+ * For how long an answer has been owed. A query's may be behind a long line of replies, so
+ * any message will do for that. The send queue's watchdog looks after a ping.
+ */
+static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigned long now,
+					 unsigned long silence)
+{
+	unsigned long waited = 0;
+
+	if (rchunk_control_awaits_answer(&session->control))
+		waited = min(silence, now - session->control.wanted_at);
+	if (session->probe.slot && session->conn->params.probe_ms)
+		waited = max(waited, now - session->probe.called);
+	return waited;
+}
+
+/* The timer runs at least once in each stall limit, so it sees any query in time. */
+static void rchunk_probe_check(struct rchunk_session *session)
+{
+	unsigned long interval = rchunk_probe_interval(session), heard, now, waited, delay;
+	struct rchunk_link *link = &session->link;
+
+	heard = READ_ONCE(session->probe.heard);
+	now = jiffies;
+	now = time_after(heard, now) ? heard : now;
+	waited = rchunk_probe_waited(session, now, now - heard);
+	if (waited >= link->config.stall_timeout) {
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
+		rchunk_conn_warn(session->conn, "no answer to a probe in %u ms",
+				 jiffies_to_msecs(waited));
+		rchunk_link_fail(link, -ETIMEDOUT);
+		return;
+	}
+
+	delay = link->config.stall_timeout - waited;
+	if (interval && now - heard < interval) {
+		delay = min(delay, interval - (now - heard));
+	} else if (interval) {
+		if (READ_ONCE(link->state) == RCHUNK_LINK_CONNECTED)
+			rchunk_probe_send(session);
+		delay = min(delay, interval);
+	}
+	queue_delayed_work(rchunk_wq, &session->probe.timer, delay);
 }
 
 static void rchunk_probe_work(struct work_struct *work)
@@ -113,13 +191,8 @@ static void rchunk_probe_work(struct work_struct *work)
 						      probe.timer.work);
 
 	spin_lock_bh(&session->conn->lock);
-	if (rchunk_session_is_open(session)) {
-		if (!READ_ONCE(session->probe.heard) &&
-		    READ_ONCE(session->link.state) == RCHUNK_LINK_CONNECTED)
-			rchunk_probe_send(session);
-		WRITE_ONCE(session->probe.heard, false);
-		rchunk_probe_arm(session);
-	}
+	if (rchunk_session_is_open(session))
+		rchunk_probe_check(session);
 	spin_unlock_bh(&session->conn->lock);
 }
 
@@ -130,22 +203,38 @@ void rchunk_probe_init(struct rchunk_session *session)
 }
 
 /*
- * There is no credit to keep until the first reply, so a probe goes first. But a call
- * that may have broken connections before must have the chance to go alone.
+ * Until the first reply there is one credit, and so none to keep for probes, or for a quick
+ * call while a slow one is out. So a NULL call goes first where the consumer has allowed
+ * that. But a call that may have broken connections before must have the chance to go alone.
  */
+static void rchunk_probe_open_window(struct rchunk_session *session)
+{
+	const struct rchunk_params *params = &session->conn->params;
+	struct rchunk_call *next = list_first_entry_or_null(&session->conn->queue, typeof(*next),
+							    priv.note.entry);
+
+	if (next && next->priv.sends >= 2)
+		return;
+	if (params->probe_ms)
+		rchunk_probe_send(session);
+	else if (params->probe_program && !session->identified)
+		rchunk_probe_call(session);
+}
+
 void rchunk_probe_start(struct rchunk_session *session)
 {
-	struct rchunk_conn *conn = session->conn;
-	struct rchunk_call *next;
+	lockdep_assert_held(&session->conn->lock);
 
-	lockdep_assert_held(&conn->lock);
+	rchunk_probe_heard(&session->probe);
+	if (!session->link.passive) {
+		rchunk_probe_open_window(session);
 
-	if (!conn->params.probe_ms)
-		return;
-	next = list_first_entry_or_null(&conn->queue, struct rchunk_call, priv.note.entry);
-	if (!session->link.passive && (!next || next->priv.sends < 2))
-		rchunk_probe_send(session);
-	rchunk_probe_arm(session);
+		/* An iWARP adapter may hold the other end's probes until this end has spoken. */
+		if (session->link.limits.iwarp && session->identified &&
+		    !rchunk_probe_interval(session))
+			rchunk_control_query(session);
+	}
+	rchunk_probe_check(session);
 }
 
 /* The session has stopped. */

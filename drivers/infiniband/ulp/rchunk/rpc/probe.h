@@ -8,12 +8,13 @@ struct rchunk_session;
 
 struct rchunk_probe {
 	struct delayed_work timer;
-	bool heard;			/* since the timer last ran */
+	unsigned long heard;		/* when the peer last showed a sign of life */
 	bool pinging;
 	struct rchunk_ping ping;
 
 	/* Under the connection's lock. */
 	struct rchunk_slot *slot;	/* of a NULL call that awaits its reply */
+	unsigned long called;		/* when that was sent */
 };
 
 void rchunk_probe_init(struct rchunk_session *session);
@@ -22,7 +23,7 @@ void rchunk_probe_stop(struct rchunk_session *session);
 
 static inline void rchunk_probe_heard(struct rchunk_probe *probe)
 {
-	WRITE_ONCE(probe->heard, true);
+	WRITE_ONCE(probe->heard, jiffies);
 }
 
 #endif /* _RCHUNK_RPC_PROBE_H */

@@ -163,7 +163,7 @@ static bool rchunk_fetch_charge(struct rchunk_incoming *in, bool may_wait)
 	struct rchunk_listener *listener = in->session->conn->listener;
 	struct rchunk_waiter *own = may_wait ? &responder->own_bytes.waiter : NULL;
 	struct rchunk_waiter *shared = may_wait ? &responder->listener_bytes.waiter : NULL;
-	u32 bytes = in->layout.total_len;
+	u32 bytes = rchunk_block_size(in->layout.total_len);
 
 	if (!in->charged_own)
 		in->charged_own = rchunk_budget_charge(&responder->budget, bytes, own);
@@ -270,12 +270,17 @@ void rchunk_pull_deliver(struct rchunk_incoming *in)
 void rchunk_fetch_release(struct rchunk_incoming *in)
 {
 	struct rchunk_session *session = in->session;
+	u32 bytes;
 
+	/* The connection's budget is charged first. */
+	if (!in->charged_own)
+		return;
+
+	bytes = rchunk_block_size(in->layout.total_len);
 	rchunk_block_put(in->fetched);
-	if (in->charged_own)
-		rchunk_budget_refund(&session->responder.budget, in->layout.total_len);
+	rchunk_budget_refund(&session->responder.budget, bytes);
 	if (in->charged_listener)
-		rchunk_budget_refund(&session->conn->listener->budget, in->layout.total_len);
+		rchunk_budget_refund(&session->conn->listener->budget, bytes);
 	in->fetched = NULL;
 	in->charged_own = false;
 	in->charged_listener = false;

@@ -17,7 +17,6 @@ void rchunk_call_enqueue(struct rchunk_call *call, struct list_head *after)
 	list_add(&call->priv.note.entry, after);
 	call->priv.conn->nr_queued++;
 	rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
-	rchunk_expiry_watch(call);
 }
 
 void rchunk_call_dequeue(struct rchunk_call *call)
@@ -46,11 +45,11 @@ void rchunk_queue_prune(struct rchunk_conn *conn)
 /* Settle what becomes of a fenced slot's call. Returns true if it is to be sent again. */
 static bool rchunk_slot_strand(struct rchunk_slot *slot)
 {
-	bool replied = hlist_unhashed(&slot->xid_entry);
+	bool replied = !rchunk_slot_awaits_reply(slot);
 	struct rchunk_call *call = slot->call;
 
-	hash_del(&slot->xid_entry);
-	if (!call || replied)
+	hlist_del_init(&slot->xid_entry);
+	if (!call || (replied && !slot->detached))
 		return false;
 
 	rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
@@ -75,6 +74,8 @@ static void rchunk_queue_take_back(struct rchunk_session *session)
 
 	lockdep_assert_held(&conn->lock);
 
+	if (session->credits.calls > !!session->probe.slot)
+		rchunk_quiesce_lost(session);
 	list_for_each_entry_reverse(slot, &session->requester.slots, entry) {
 		if (!rchunk_slot_strand(slot))
 			continue;
@@ -84,6 +85,7 @@ static void rchunk_queue_take_back(struct rchunk_session *session)
 		slot->call = NULL;
 	}
 	session->credits.calls = 0;
+	session->requester.nr_abandoned = 0;
 }
 
 /* After the fence. Nothing else changes the list of slots, or sends, any more. */

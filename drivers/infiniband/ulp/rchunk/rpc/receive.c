@@ -90,17 +90,31 @@ static bool rchunk_deserves_error(const struct rchunk_session *session,
 	       (header->proc != RCHUNK_RDMA_DONE || reason == RCHUNK_COUNT_DROPS_VERSION);
 }
 
+/* Could the message have been meant as the reply to a call with its XID? */
+static bool rchunk_may_be_reply(const struct rchunk_session *session,
+				const struct rchunk_recv *recv, enum rchunk_direction direction)
+{
+	if (direction == RCHUNK_IS_REPLY)
+		return true;
+	return !session->link.passive && recv->len >= sizeof(__be32) &&
+	       (direction == RCHUNK_IS_UNKNOWN || !session->credits.grant_limit);
+}
+
 static void rchunk_drop(struct rchunk_session *session, const struct rchunk_header *header,
 			struct rchunk_recv *recv, enum rchunk_direction direction,
 			enum rchunk_counter reason)
 {
 	struct rchunk_conn *conn = session->conn;
+	bool harmless = !recv->invalidated;
 
 	trace_rchunk_drop(conn->id, header->xid, reason);
 	rchunk_conn_warn(conn, "dropped XID %#x: %s", be32_to_cpu(header->xid),
 			 rchunk_drop_texts[reason]);
 
-	if (recv->invalidated) {
+	if (rchunk_may_be_reply(session, recv, direction))
+		harmless = rchunk_requester_suspect(session, header->xid, recv);
+
+	if (!harmless) {
 		/* Some MR has changed state behind its owner's back. */
 		rchunk_link_fail(&session->link, -EPROTO);
 	} else if (rchunk_deserves_error(session, header, direction, reason)) {
@@ -130,9 +144,15 @@ void rchunk_receive(struct rchunk_link *link, struct rchunk_recv *recv)
 
 	rchunk_probe_heard(&session->probe);
 	verdict = rchunk_header_decode(&header, recv->data, recv->len);
-	if (likely(verdict == RCHUNK_HEADER_SOUND)) {
+	if (recv->invalidated && unlikely(!session->terms.takes_invalidate)) {
+		rchunk_link_warn(link, "the peer invalidated a key, which was not agreed");
+		rchunk_link_fail(link, -EPROTO);
+		reason = RCHUNK_COUNT_DROPS_HEADER;
+	} else if (likely(verdict == RCHUNK_HEADER_SOUND)) {
 		direction = rchunk_direction_of(&header, recv);
 		reason = rchunk_dispatch(session, &header, recv, direction);
+	} else if (rchunk_control_receive(session, recv)) {
+		reason = RCHUNK_TAKEN;
 	} else {
 		reason = rchunk_verdict_reasons[verdict];
 	}

@@ -194,9 +194,7 @@ static int rchunk_reply_send(struct rchunk_incoming *in, struct rchunk_chain *ch
 	err = rchunk_recvq_stock(&session->link, 1, gfp);
 	if (!err)
 		rchunk_session_kick(session);
-
-	/* Putting a request frees a buffer, but on a shared queue not for this link alone. */
-	return err && session->link.shares_recvq ? err : -EAGAIN;
+	return err ?: -EAGAIN;
 }
 
 int rchunk_reply_post(struct rchunk_incoming *in, gfp_t gfp)

@@ -42,10 +42,16 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 	struct rchunk_conn *conn = session->conn;
 	bool open;
 
+	in->session = session;
+	in->request.xid = header->xid;
+	in->copy = RCHUNK_COPY_CURRENT;
+
 	spin_lock(&conn->lock);
 	open = rchunk_responder_admits(session, header, recv);
-	if (open)
+	if (open) {
 		rchunk_credits_requested(session, header->credits);
+		list_add_tail(&in->request_entry, &session->responder.requests);
+	}
 	spin_unlock(&conn->lock);
 	if (!open) {
 		rchunk_recv_put(recv);
@@ -56,7 +62,6 @@ static struct rchunk_incoming *rchunk_incoming_init(struct rchunk_session *sessi
 		return NULL;
 	}
 
-	in->session = session;
 	in->recv = recv;
 	refcount_set(&in->ref, 1);
 	rchunk_header_copy(&in->header, header);
@@ -79,7 +84,6 @@ static void rchunk_incoming_describe(struct rchunk_incoming *in)
 	unsigned int i;
 
 	request->conn = in->session->conn;
-	request->xid = header->xid;
 	request->data = in->layout.first ? NULL : in->recv->data + header->size;
 	request->len = in->layout.stream_len;
 	request->nr_reads = header->nr_reads;
@@ -102,11 +106,25 @@ static u32 rchunk_incoming_form(const struct rchunk_incoming *in)
 	       (in->header.has_reply ? RCHUNK_FORM_REPLY_CHUNK : 0);
 }
 
+bool rchunk_request_connected(const struct rchunk_request *request)
+{
+	const struct rchunk_incoming *in = container_of(request, struct rchunk_incoming, request);
+
+	return !rchunk_link_failed(&in->session->link);
+}
+EXPORT_SYMBOL_GPL(rchunk_request_connected);
+
+/* Nobody could learn the outcome of a closed connection's request, so it is never started. */
 static void rchunk_incoming_announce(struct rchunk_note *note)
 {
 	struct rchunk_request *request = &container_of(note, struct rchunk_incoming, note)->request;
 
-	request->conn->params.ops->request(request);
+	if (likely(rchunk_request_connected(request))) {
+		request->conn->params.ops->request(request);
+	} else {
+		rchunk_conn_count(request->conn, RCHUNK_COUNT_REQUESTS_UNSTARTED);
+		rchunk_request_put(request);
+	}
 }
 
 /* Softirq. Returns 0 having taken @recv, -EBADMSG, -EMSGSIZE or -E2BIG (chunks). */
@@ -145,6 +163,8 @@ int rchunk_responder_receive(struct rchunk_session *session, const struct rchunk
 	rchunk_conn_count(conn, RCHUNK_COUNT_REQUESTS_RECEIVED);
 	rchunk_count(conn->counters, RCHUNK_COUNT_BYTES_RECEIVED, layout.total_len);
 	in->note.run = rchunk_incoming_announce;
+	if (unlikely(rchunk_record_nr_earlier(session->record)) && rchunk_record_hold_repeat(in))
+		return 0;
 	rchunk_conn_notify(conn, &in->note, conn->params.flags & RCHUNK_CONN_ATOMIC_REQUESTS);
 	return 0;
 }
@@ -171,10 +191,19 @@ static void rchunk_incoming_free(struct rchunk_incoming *in)
 	rchunk_fetch_release(in);
 
 	rchunk_link_get(&session->link);
-	rchunk_recv_put(in->recv);
+
+	spin_lock_bh(&conn->lock);
+	list_del(&in->request_entry);
+	if (unlikely(session->responder.closed))
+		rchunk_responder_closed(session);
+	if (unlikely(in->copy == RCHUNK_COPY_EARLIER)) {
+		spin_unlock_bh(&conn->lock);
+		rchunk_record_forget(in);
+		spin_lock_bh(&conn->lock);
+	}
 
 	/* The buffer may be the one that a grant, or a waiting reply, has been short of. */
-	spin_lock_bh(&conn->lock);
+	rchunk_recv_put(in->recv);
 	session->credits.requests -= counted;
 	if (rchunk_session_is_open(session)) {
 		rchunk_credits_refill(session);

@@ -26,7 +26,12 @@ struct rchunk_incoming {
 	bool busy;			/* with an operation */
 	bool answered;			/* a reply has been started */
 	bool counted;			/* among the credits' requests */
-	struct list_head entry;		/* in a lane, or posted */
+	struct list_head entry;		/* in a lane, posted, or a repeat that has not started */
+	struct list_head request_entry;
+
+	/* Under the lock of the client's record, and to become EARLIER also the connection's. */
+	enum rchunk_copy copy;
+	struct rb_node copy_node;
 
 	/* The operation. */
 	enum rchunk_op op;

@@ -7,9 +7,17 @@
  * head, which stays queued until it is sent so that later calls line up behind it.
  */
 
+#include <linux/hash.h>
+
+#include "fault.h"
 #include "rpc/call.h"
 #include "rpc/msg.h"
 #include "trace.h"
+
+static struct hlist_head *rchunk_xid_bucket(const struct rchunk_requester *requester, __be32 xid)
+{
+	return &requester->by_xid[hash_32(be32_to_cpu(xid), requester->xid_bits)];
+}
 
 struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid)
 {
@@ -17,7 +25,7 @@ struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32
 
 	lockdep_assert_held(&session->conn->lock);
 
-	hash_for_each_possible(session->requester.by_xid, slot, xid_entry, be32_to_cpu(xid))
+	hlist_for_each_entry(slot, rchunk_xid_bucket(&session->requester, xid), xid_entry)
 		if (slot->xid == xid)
 			return slot;
 	return NULL;
@@ -38,6 +46,25 @@ void rchunk_requester_wake(struct rchunk_session *session)
 	}
 }
 
+/* Is a call waiting for a credit, or would the next one wait for abandoned calls alone? */
+bool rchunk_requester_lacks_credits(struct rchunk_session *session)
+{
+	const struct rchunk_conn *conn = session->conn;
+
+	return !rchunk_credits_available(&session->credits) &&
+	       (conn->nr_queued || conn->wants_space ||
+		session->requester.nr_abandoned >= rchunk_credits_window(&session->credits));
+}
+
+/* Is the session's first call a repeat, and still unanswered? */
+bool rchunk_requester_opened_with_repeat(struct rchunk_session *session)
+{
+	struct rchunk_slot *first = list_first_entry_or_null(&session->requester.slots,
+							     struct rchunk_slot, entry);
+
+	return !session->requester.answered && first && first->call && first->call->priv.sends > 1;
+}
+
 static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *slot)
 {
 	struct rchunk_conn *conn = call->priv.conn;
@@ -48,7 +75,7 @@ static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *
 	call->priv.slot = slot;
 	call->sent = true;
 	call->form = form;
-	rchunk_expiry_watch(call);
+	slot->session->requester.blocked = false;
 
 	if (call->priv.sends++)
 		rchunk_conn_count(conn, RCHUNK_COUNT_CALLS_REPEATED);
@@ -102,7 +129,7 @@ int rchunk_requester_launch(struct rchunk_draft *draft)
 
 	conn->nr_slots++;
 	list_add_tail(&slot->entry, &session->requester.slots);
-	hash_add(session->requester.by_xid, &slot->xid_entry, be32_to_cpu(slot->xid));
+	hlist_add_head(&slot->xid_entry, rchunk_xid_bucket(&session->requester, slot->xid));
 	if (call)
 		rchunk_call_mark_sent(call, slot);
 
@@ -203,6 +230,8 @@ static int rchunk_requester_send_now(struct rchunk_session *session, struct rchu
 static int rchunk_requester_hold(struct rchunk_conn *conn, struct rchunk_call *call)
 {
 	rchunk_conn_count(conn, RCHUNK_COUNT_CREDIT_WAITS);
+	if (conn->session && !rchunk_credits_available(&conn->session->credits))
+		rchunk_control_want_credits(conn->session);
 	if (call->flags & RCHUNK_CALL_NOWAIT) {
 		conn->wants_space = true;
 		return -EAGAIN;
@@ -232,7 +261,7 @@ int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, 
 	return err;
 }
 
-/* The session's worker: send queued calls until one has to wait. */
+/* The session's worker: detach what is due, and send queued calls until one has to wait. */
 void rchunk_requester_resume(struct rchunk_session *session)
 {
 	struct rchunk_requester *requester = &session->requester;
@@ -240,15 +269,17 @@ void rchunk_requester_resume(struct rchunk_session *session)
 	int err = 0;
 
 	spin_lock_bh(&conn->lock);
+	rchunk_control_resume(session);
+	rchunk_detach_resume(session);
 	while (rchunk_session_is_open(session) && conn->nr_queued &&
 	       rchunk_credits_available(&session->credits)) {
 		struct rchunk_call *call = list_first_entry(&conn->queue, struct rchunk_call,
 							    priv.note.entry);
 		bool alone = !session->credits.calls && !conn->nr_slots;
 
-		/* Memory comes back as other calls end. With no others, none would. */
 		err = rchunk_requester_send(session, call, &requester->waiter, GFP_KERNEL);
-		if (err == -EAGAIN || err == -ENOTCONN || (err == -ENOMEM && !alone)) {
+		if (rchunk_session_await_memory(session, err, alone, &requester->short_since) ||
+		    err == -EAGAIN || err == -ENOTCONN) {
 			rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
 			break;
 		}
@@ -264,8 +295,12 @@ void rchunk_requester_resume(struct rchunk_session *session)
 	rchunk_sendq_flush(&session->link);
 	if (rchunk_session_is_open(session) && err != -EAGAIN)
 		rchunk_pool_cancel_wait(session->pool, &requester->waiter);
-	if (!conn->nr_queued)
+	if (!conn->nr_queued) {
+		requester->short_since = 0;
 		rchunk_requester_wake(session);
+	}
+	if (rchunk_requester_lacks_credits(session))
+		rchunk_control_want_credits(session);
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -277,16 +312,32 @@ static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)
 void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
-	hash_init(requester->by_xid);
+	INIT_LIST_HEAD(&requester->detaching);
+	INIT_LIST_HEAD(&requester->unconfirmed);
+	INIT_LIST_HEAD(&requester->abandoned);
 	requester->waiter.wake = rchunk_requester_has_mrs;
 }
 
 int rchunk_requester_open(struct rchunk_session *session)
 {
+	struct rchunk_requester *requester = &session->requester;
 	struct rchunk_conn *conn = session->conn;
+	u32 most = conn->listener ? conn->params.reverse_credits : conn->params.credits;
+	size_t size;
+
+	requester->xid_bits = order_base_2(max(most, 2U));
+	size = sizeof(*requester->by_xid) << requester->xid_bits;
+	requester->by_xid = rchunk_fallible(kzalloc(size, GFP_KERNEL), NULL);
+	if (!requester->by_xid)
+		return -ENOMEM;
 
 	/* The reserve lasts through a reconnect. */
-	if (READ_ONCE(conn->announced) || (conn->listener && !conn->params.reverse_credits))
+	if (READ_ONCE(conn->announced) || !most)
 		return 0;
 	return rchunk_cache_reserve(&conn->cache, sizeof(struct rchunk_slot));
+}
+
+void rchunk_requester_free(struct rchunk_requester *requester)
+{
+	kfree(requester->by_xid);
 }

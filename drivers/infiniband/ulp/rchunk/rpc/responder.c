@@ -90,6 +90,18 @@ int rchunk_responder_start(struct rchunk_incoming *in, rchunk_request_done_t don
 	return err;
 }
 
+/* The first fetch waits for a budget. Any that have not been counted yet are at the tail. */
+static void rchunk_lane_count_waits(struct rchunk_lane *lane)
+{
+	struct rchunk_incoming *in;
+
+	list_for_each_entry_reverse(in, &lane->waiting, entry) {
+		if (in->waited)
+			break;
+		rchunk_fetch_count_wait(in);
+	}
+}
+
 static void rchunk_lane_resume(struct rchunk_session *session, struct rchunk_lane *lane)
 	__must_hold(&session->conn->lock)
 {
@@ -104,12 +116,11 @@ static void rchunk_lane_resume(struct rchunk_session *session, struct rchunk_lan
 							      struct rchunk_incoming, entry);
 		bool alone = list_empty(&session->responder.posted);
 
-		/* Memory comes back as other operations end. With no others, none would. */
 		err = rchunk_responder_try(session, in, true, GFP_KERNEL);
 		if (err == -EAGAIN && in->op == RCHUNK_OP_FETCH && in->waited)
-			list_for_each_entry(in, &lane->waiting, entry)
-				rchunk_fetch_count_wait(in);
-		if (err == -EAGAIN || (err == -ENOMEM && !alone))
+			rchunk_lane_count_waits(lane);
+		if (rchunk_session_await_memory(session, err, alone, &lane->short_since) ||
+		    err == -EAGAIN)
 			break;
 		if (err == -EINPROGRESS)
 			continue;
@@ -221,6 +232,16 @@ void rchunk_responder_abort(struct rchunk_session *session)
 	}
 }
 
+/* The link has closed. A connection counts against max_conns until its last request is put. */
+void rchunk_responder_closed(struct rchunk_session *session)
+{
+	lockdep_assert_held(&session->conn->lock);
+
+	session->responder.closed = true;
+	if (session->conn->listener && list_empty(&session->responder.requests))
+		rchunk_listener_put_place(session->conn);
+}
+
 static void rchunk_responder_wake(struct rchunk_waiter *waiter)
 {
 	rchunk_session_kick(container_of(waiter, struct rchunk_session_waiter, waiter)->session);
@@ -239,7 +260,10 @@ void rchunk_responder_init(struct rchunk_session *session)
 		INIT_LIST_HEAD(&responder->lanes[op].waiting);
 		responder->lanes[op].mrs = waiter;
 	}
+	INIT_LIST_HEAD(&responder->requests);
 	INIT_LIST_HEAD(&responder->posted);
+	INIT_LIST_HEAD(&responder->repeats_held);
+	INIT_LIST_HEAD(&responder->repeats_released);
 	rchunk_budget_init(&responder->budget, session->conn->params.fetch_bytes);
 	responder->own_bytes = waiter;
 	responder->listener_bytes = waiter;

@@ -27,10 +27,13 @@ struct rchunk_session_waiter {
 struct rchunk_lane {
 	struct list_head waiting;
 	struct rchunk_session_waiter mrs;
+	unsigned long short_since;	/* see rchunk_session_await_memory() */
 };
 
 /* The lists are under the connection's lock. */
 struct rchunk_responder {
+	struct list_head requests;	/* all that have not been put */
+	bool closed;			/* the link has, and the last put ends the responder */
 	struct rchunk_lane lanes[RCHUNK_OPS];
 	struct list_head posted;
 	struct rchunk_budget budget;
@@ -38,6 +41,10 @@ struct rchunk_responder {
 	struct rchunk_session_waiter listener_bytes;
 	bool drained;			/* the last reply has been queued... */
 	struct rchunk_ping farewell;	/* ...and this follows it */
+
+	/* Under the lock of the client's record. */
+	struct list_head repeats_held;
+	struct list_head repeats_released;
 };
 
 void rchunk_responder_init(struct rchunk_session *session);
@@ -49,5 +56,6 @@ void rchunk_responder_refuse(struct rchunk_session *session, const struct rchunk
 void rchunk_responder_resume(struct rchunk_session *session);
 void rchunk_responder_check_drained(struct rchunk_session *session);
 void rchunk_responder_abort(struct rchunk_session *session);
+void rchunk_responder_closed(struct rchunk_session *session);
 
 #endif /* _RCHUNK_RPC_RESPONDER_H */

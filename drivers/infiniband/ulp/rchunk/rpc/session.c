@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A session's setup and teardown, as its link calls for them, and its worker. */
 
-#include <linux/sched/mm.h>
-
 #include "fault.h"
 #include "mr/transport.h"
 #include "rpc/listener.h"
@@ -11,6 +9,8 @@
 #include "rpc/session.h"
 #include "rpc/status.h"
 #include "workqueues.h"
+
+#define RCHUNK_MEMORY_RETRY	msecs_to_jiffies(50)
 
 /* Any context. The caller's use of the session keeps teardown from passing it. */
 void rchunk_session_kick(struct rchunk_session *session)
@@ -21,11 +21,31 @@ void rchunk_session_kick(struct rchunk_session *session)
 static void rchunk_session_work(struct work_struct *work)
 {
 	struct rchunk_session *session = container_of(work, struct rchunk_session, work);
-	unsigned int noio = memalloc_noio_save();
+	unsigned int flags = rchunk_alloc_scope_enter(READ_ONCE(session->conn->memalloc));
 
+	rchunk_record_resume(session);
 	rchunk_responder_resume(session);
 	rchunk_requester_resume(session);
-	memalloc_noio_restore(noio);
+	rchunk_alloc_scope_leave(flags);
+}
+
+static void rchunk_session_retry_work(struct work_struct *work)
+{
+	rchunk_session_kick(container_of(work, struct rchunk_session, retry.work));
+}
+
+bool __rchunk_session_await_memory(struct rchunk_session *session, bool alone, unsigned long *since)
+{
+	if (!rchunk_session_is_open(session))
+		return true;
+	if (!*since || !alone)
+		*since = jiffies ?: 1;
+	else if (time_after(jiffies, *since + session->link.config.stall_timeout))
+		return false;
+
+	rchunk_conn_count(session->conn, RCHUNK_COUNT_MEMORY_WAITS);
+	queue_delayed_work(rchunk_wq, &session->retry, RCHUNK_MEMORY_RETRY);
+	return true;
 }
 
 static struct rchunk_terms rchunk_session_offer(const struct rchunk_params *params)
@@ -49,6 +69,7 @@ static void rchunk_session_describe(struct rchunk_session *session)
 	info->send_threshold = session->terms.send_size;
 	info->recv_threshold = session->terms.recv_size;
 	info->remote_invalidate = session->terms.remote_invalidate;
+	info->identified = session->identified;
 	spin_unlock_bh(&session->conn->lock);
 }
 
@@ -102,6 +123,9 @@ static int rchunk_session_start(struct rchunk_session *session)
 	struct rchunk_conn *conn = session->conn;
 	int err;
 
+	if (!link->passive)
+		session->identified = rchunk_identity_decode(&session->peer, RCHUNK_END_SERVER,
+							     link->peer_data, link->peer_data_len);
 	rchunk_credits_init(session);
 	rchunk_private_data_agree(&offer, link->peer_data, link->peer_data_len, &session->terms);
 	rchunk_session_describe(session);
@@ -120,9 +144,12 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	spin_lock_bh(&conn->lock);
 	session->open = true;
+	rchunk_control_resume(session);
 	rchunk_probe_start(session);
-	if (!link->passive)
+	if (!link->passive) {
+		rchunk_quiesce_opened(session);
 		rchunk_dial_succeeded(conn);
+	}
 	spin_unlock_bh(&conn->lock);
 	return 0;
 }
@@ -168,9 +195,12 @@ static void rchunk_session_fenced(struct rchunk_link *link)
 
 	/* The worker may be calling back. Afterwards, waiters can kick it until they leave. */
 	flush_work(&session->work);
+	cancel_delayed_work_sync(&session->retry);
 	rchunk_probe_stop(session);
+	rchunk_control_stop(&session->control);
 	rchunk_requester_abort(session);
 	rchunk_responder_abort(session);
+	rchunk_record_abort(session);
 	cancel_work_sync(&session->work);
 
 	spin_lock_bh(&conn->lock);
@@ -188,6 +218,7 @@ static void rchunk_session_closed(struct rchunk_link *link)
 	spin_lock_bh(&conn->lock);
 	if (conn->session == session) {
 		conn->session = NULL;
+		rchunk_responder_closed(session);
 
 		/* A peer that has served a call earns a quick return. */
 		if (session->requester.answered)
@@ -197,7 +228,7 @@ static void rchunk_session_closed(struct rchunk_link *link)
 		rchunk_conn_lost(conn, session->responder.drained && link->error == -ECONNRESET ?
 				       -ESHUTDOWN : link->error);
 	} else if (conn->dialer.attempt == session) {
-		rchunk_dial_abandon(conn, link->error);
+		rchunk_dial_failed(conn, link->error);
 	}
 	spin_unlock_bh(&conn->lock);
 }
@@ -211,6 +242,9 @@ static void rchunk_session_release(struct rchunk_link *link)
 {
 	struct rchunk_session *session = rchunk_session_of(link);
 
+	if (session->record)
+		rchunk_record_detach(session);
+	rchunk_requester_free(&session->requester);
 	rchunk_conn_put(session->conn);
 	kfree(session);
 }
@@ -226,35 +260,73 @@ static const struct rchunk_link_ops rchunk_session_ops = {
 	.release	= rchunk_session_release,
 };
 
-/* The caller goes on to connect or accept the link, whose closing ends the session. */
-struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn)
+/* Returns the length. A server names itself only to a client that has. */
+static u8 rchunk_session_introduce(struct rchunk_session *session)
 {
-	struct rchunk_session *session;
+	struct rchunk_terms offer = rchunk_session_offer(&session->conn->params);
+	u8 *to = session->private_data + RCHUNK_PRIVATE_DATA_SIZE;
+	struct rchunk_identity client;
+
+	rchunk_private_data_encode(&offer, session->private_data);
+	if (session->conn->client) {
+		rchunk_client_next_identity(session->conn->client, &client);
+		rchunk_identity_encode(&client, RCHUNK_END_CLIENT, to);
+	} else if (session->identified) {
+		rchunk_identity_encode(&rchunk_server_identity, RCHUNK_END_SERVER, to);
+	} else {
+		return RCHUNK_PRIVATE_DATA_SIZE;
+	}
+	return sizeof(session->private_data);
+}
+
+static void rchunk_session_init_link(struct rchunk_session *session)
+{
+	struct rchunk_conn *conn = session->conn;
 	const struct rchunk_params *params = &conn->params;
-	struct rchunk_terms offer = rchunk_session_offer(params);
-	struct rchunk_link_config config = {
+	u32 control = session->identified ? RCHUNK_CONTROL_RECEIVES : 0;
+	const struct rchunk_link_config config = {
 		.id = conn->id,
 		.counters = conn->counters,
 		.srqs = conn->listener ? &conn->listener->srqs : NULL,
+		.wq = conn->listener ? conn->listener->link_wq : rchunk_link_wq,
+		.memalloc = READ_ONCE(conn->memalloc),
 		.send_wrs = params->send_queue_size,
-		.recv_wrs = params->credits + params->reverse_credits + RCHUNK_RECV_BATCH,
+		.recv_wrs = params->credits + params->reverse_credits + RCHUNK_RECV_BATCH +
+			    (conn->listener ? control : RCHUNK_STRAY_RECEIVES),
+		.least_share = 1 + control,
 		.connect_timeout = msecs_to_jiffies(params->connect_timeout_ms),
 		.stall_timeout = msecs_to_jiffies(params->stall_timeout_ms),
-		.private_data_len = RCHUNK_PRIVATE_DATA_SIZE,
+		.private_data = session->private_data,
+		.private_data_len = rchunk_session_introduce(session),
 		.tos = params->tos,
 	};
+
+	rchunk_link_init(&session->link, &rchunk_session_ops, &config);
+}
+
+/*
+ * The caller goes on to connect, accept or fail the link, whose closing ends the session.
+ * @client is the identity in the request that is to be accepted, or NULL.
+ */
+struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn,
+					     const struct rchunk_identity *client)
+{
+	struct rchunk_session *session;
 
 	session = rchunk_fallible(kzalloc(sizeof(*session), GFP_KERNEL), NULL);
 	if (!session)
 		return NULL;
 	session->conn = rchunk_conn_get(conn);
-	rchunk_private_data_encode(&offer, session->private_data);
-	config.private_data = session->private_data;
-	rchunk_link_init(&session->link, &rchunk_session_ops, &config);
+	session->identified = client;
+	if (client)
+		session->peer = *client;
+	rchunk_session_init_link(session);
 	INIT_WORK(&session->work, rchunk_session_work);
+	INIT_DELAYED_WORK(&session->retry, rchunk_session_retry_work);
 	init_waitqueue_head(&session->idle);
 	rchunk_requester_init(&session->requester);
 	rchunk_responder_init(session);
 	rchunk_probe_init(session);
+	rchunk_control_init(&session->control);
 	return session;
 }

@@ -3,7 +3,9 @@
 #define _RCHUNK_RPC_SESSION_H
 
 #include "conn/link.h"
+#include "rpc/client_record.h"
 #include "rpc/conn.h"
+#include "rpc/control.h"
 #include "rpc/credits.h"
 #include "rpc/probe.h"
 #include "rpc/requester.h"
@@ -22,8 +24,12 @@ struct rchunk_session {
 	struct rchunk_conn *conn;
 	struct rchunk_pool *pool;
 	struct rchunk_terms terms;
-	u8 private_data[RCHUNK_PRIVATE_DATA_SIZE];
+	bool identified;		/* the peer is rchunk, and said who it is in @peer */
+	struct rchunk_identity peer;
+	struct rchunk_client_record *record;	/* of such a peer, at the listening end */
+	u8 private_data[RCHUNK_PRIVATE_DATA_SIZE + RCHUNK_IDENTITY_SIZE];
 	struct work_struct work;	/* goes on with what had to wait */
+	struct delayed_work retry;	/* kicks that when memory was short */
 	wait_queue_head_t idle;
 
 	/* Under the connection's lock. */
@@ -33,10 +39,14 @@ struct rchunk_session {
 	struct rchunk_requester requester;
 	struct rchunk_responder responder;
 	struct rchunk_probe probe;
+	struct rchunk_control control;
 };
 
-struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn);
+struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn,
+					     const struct rchunk_identity *client);
 void rchunk_session_kick(struct rchunk_session *session);
+bool __rchunk_session_await_memory(struct rchunk_session *session, bool alone,
+				   unsigned long *since);
 
 static inline struct rchunk_session *rchunk_session_of(struct rchunk_link *link)
 {
@@ -76,6 +86,21 @@ static inline void rchunk_session_leave(struct rchunk_session *session)
 static inline bool rchunk_is_shortage(int err)
 {
 	return err == -EAGAIN || err == -ENOMEM;
+}
+
+/*
+ * The worker's attempt at the head of a queue gave @err. Returns true if that was for want
+ * of memory, and the work is to keep its place until a timer brings the worker back. Memory
+ * comes back as other work ends, so only work that is @alone ever fails, after the stall
+ * limit. *@since is the queue's, and is 0 while it has no such trouble.
+ */
+static inline bool rchunk_session_await_memory(struct rchunk_session *session, int err, bool alone,
+					       unsigned long *since)
+{
+	if (unlikely(err == -ENOMEM) && __rchunk_session_await_memory(session, alone, since))
+		return true;
+	*since = 0;
+	return false;
 }
 
 #endif /* _RCHUNK_RPC_SESSION_H */

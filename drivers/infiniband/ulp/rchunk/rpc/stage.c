@@ -13,8 +13,9 @@ static int rchunk_stage_try(struct rchunk_session *session, struct rchunk_stage 
 	struct rchunk_region *region = rchunk_region_map(session->pool, spec->bufs, spec->nr_bufs,
 							 spec->role, spec->map_flags, gfp);
 
+	/* A mapping fails when the swiotlb or the IOMMU is full, which passes like any shortage. */
 	if (IS_ERR(region))
-		return PTR_ERR(region);
+		return PTR_ERR(region) == -EIO ? -ENOMEM : PTR_ERR(region);
 	stage->region = region;
 	if (rchunk_region_nr_mrs(region) <= spec->max_mrs)
 		return 0;
@@ -34,7 +35,13 @@ static int rchunk_stage_bounce(struct rchunk_session *session, struct rchunk_sta
 	if (!stage->bounce)
 		return -ENOMEM;
 
-	if (spec->role == RCHUNK_ROLE_REMOTE_SOURCE || spec->role == RCHUNK_ROLE_LOCAL_SOURCE)
+	/*
+	 * The block holds an earlier message, and a peer can claim bytes of a sink that it
+	 * never wrote. Only a Read is sure to fill its sink.
+	 */
+	if (!spec->nr_bufs)
+		memset(stage->bounce->data, 0, spec->len);
+	else if (spec->role != RCHUNK_ROLE_READ_SINK)
 		for (i = 0, to = stage->bounce->data; i < spec->nr_bufs; to += spec->bufs[i++].len)
 			rchunk_buf_copy_out(&spec->bufs[i], to, spec->bufs[i].len);
 

@@ -19,6 +19,7 @@ void rchunk_conn_query(struct rchunk_conn *conn, struct rchunk_conn_info *info)
 		info->error = READ_ONCE(session->link.error);
 		info->credits = rchunk_credits_window(&session->credits);
 		info->calls_in_flight = session->credits.calls;
+		info->calls_abandoned = session->requester.nr_abandoned;
 		info->grant = session->credits.grant;
 		info->requests_held = session->credits.requests;
 	}
@@ -97,6 +98,7 @@ static ssize_t rchunk_show_info(void *conn, unsigned long offset, char *page)
 		return sysfs_emit(page, "%d\n", info.error);
 	case RCHUNK_INFO(remote_invalidate):
 	case RCHUNK_INFO(shares_receives):
+	case RCHUNK_INFO(identified):
 		return sysfs_emit(page, "%d\n", *(const bool *)field);
 	default:
 		return sysfs_emit(page, "%u\n", *(const u32 *)field);
@@ -114,9 +116,11 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_INFO_ATTR(send_threshold),
 	RCHUNK_INFO_ATTR(recv_threshold),
 	RCHUNK_INFO_ATTR(remote_invalidate),
+	RCHUNK_INFO_ATTR(identified),
 	RCHUNK_INFO_ATTR(credits),
 	RCHUNK_INFO_ATTR(calls_in_flight),
 	RCHUNK_INFO_ATTR(calls_queued),
+	RCHUNK_INFO_ATTR(calls_abandoned),
 	RCHUNK_INFO_ATTR(grant),
 	RCHUNK_INFO_ATTR(requests_held),
 	RCHUNK_INFO_ATTR(shares_receives),
@@ -161,6 +165,11 @@ static const struct rchunk_attr rchunk_conn_attrs[] = {
 	RCHUNK_ATTR("reconnects_failed", rchunk_show_counter, RCHUNK_COUNT_RECONNECTS_FAILED),
 	RCHUNK_ATTR("bytes_sent", rchunk_show_counter, RCHUNK_COUNT_BYTES_SENT),
 	RCHUNK_ATTR("bytes_received", rchunk_show_counter, RCHUNK_COUNT_BYTES_RECEIVED),
+	RCHUNK_ATTR("calls_detached", rchunk_show_counter, RCHUNK_COUNT_CALLS_DETACHED),
+	RCHUNK_ATTR("repeats_held", rchunk_show_counter, RCHUNK_COUNT_REPEATS_HELD),
+	RCHUNK_ATTR("requests_unstarted", rchunk_show_counter, RCHUNK_COUNT_REQUESTS_UNSTARTED),
+	RCHUNK_ATTR("credit_queries", rchunk_show_counter, RCHUNK_COUNT_CREDIT_QUERIES),
+	RCHUNK_ATTR("memory_waits", rchunk_show_counter, RCHUNK_COUNT_MEMORY_WAITS),
 	{}
 };
 

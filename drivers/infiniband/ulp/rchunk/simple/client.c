@@ -27,6 +27,7 @@ struct rchunk_rpc *rchunk_rpc_begin(struct rchunk_conn *conn, const struct rchun
 		return ERR_PTR(-ENOMEM);
 	rpc->call.results = rpc->results;
 	rpc->call.timeout_ms = target->timeout_ms;
+	rpc->call.grace_ms = target->grace_ms;
 	rpc->call.reply_max = RCHUNK_REPLY_HEADER + RCHUNK_DEFAULT_RESULTS;
 
 	rchunk_xdr_put_u32(rpc, be32_to_cpu(rchunk_conn_next_xid(conn)));

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The simple API's server. It takes requests in softirq and gives each to a
- * worker, up to a limit for each connection so that none can occupy them all.
+ * The simple API's server. It takes requests in softirq, and gives each to a worker.
+ *
+ * Handlers may sleep for as long as they like, so nothing may need a worker that they could
+ * all be holding. Each connection can always run one handler, on the OWN queue. For more, up
+ * to max_handlers, the connections take turns at the places of the SHARED queue. Whatever is
+ * not a handler runs on the QUICK queue: after-reply functions, closed(), and answers to probes.
  */
 
 #include <linux/err.h>
@@ -15,11 +19,26 @@
 #include "simple/xdr.h"
 
 #define RCHUNK_DEFAULT_HANDLERS	32
+#define RCHUNK_SHARED_HANDLERS	512
+
+static_assert(RCHUNK_SHARED_HANDLERS <= WQ_MAX_ACTIVE);
+
+/* In the order of their destruction: a handler queues its after-reply function. */
+enum rchunk_server_queue {
+	RCHUNK_QUEUE_OWN,
+	RCHUNK_QUEUE_SHARED,
+	RCHUNK_QUEUE_QUICK,
+	RCHUNK_SERVER_QUEUES
+};
 
 struct rchunk_server {
 	struct rchunk_service service;
 	struct rchunk_listener *listener;
-	struct workqueue_struct *wq;
+	struct workqueue_struct *queues[RCHUNK_SERVER_QUEUES];
+
+	spinlock_t lock;		/* the two below, and each peer's share of the workers */
+	u32 free_places;		/* on the SHARED queue */
+	struct list_head turns;		/* peers that wait for one */
 };
 
 /* A connection's share of the server. Its handlers can outlast it. */
@@ -27,10 +46,13 @@ struct rchunk_peer {
 	struct kref ref;
 	struct rchunk_server *server;
 	struct rchunk_conn *conn;
-	spinlock_t lock;		/* @running and @waiting */
-	u32 running;
-	struct list_head waiting;
 	struct work_struct end_work;
+
+	/* Under the server's lock. */
+	u32 running;
+	bool own_busy;			/* one of those is on the OWN queue */
+	struct list_head waiting;
+	struct list_head turn;
 };
 
 /* A request's private bytes. */
@@ -39,6 +61,7 @@ struct rchunk_job {
 	struct rchunk_request *request;
 	struct rchunk_peer *peer;
 	struct list_head entry;
+	enum rchunk_server_queue queue;
 	struct work_struct run_work;
 	struct work_struct end_work;
 };
@@ -60,7 +83,7 @@ static void rchunk_peer_release(struct kref *ref)
 	struct rchunk_peer *peer = container_of(ref, struct rchunk_peer, ref);
 
 	INIT_WORK(&peer->end_work, rchunk_peer_end_work);
-	queue_work(peer->server->wq, &peer->end_work);
+	queue_work(peer->server->queues[RCHUNK_QUEUE_QUICK], &peer->end_work);
 }
 
 static void rchunk_job_end(struct rchunk_job *job)
@@ -91,7 +114,7 @@ static void rchunk_job_replied(struct rchunk_request *request, int status)
 	if (job->rpc->on_end) {
 		kref_get(&job->peer->ref);
 		INIT_WORK(&job->end_work, rchunk_job_end_work);
-		queue_work(job->peer->server->wq, &job->end_work);
+		queue_work(job->peer->server->queues[RCHUNK_QUEUE_QUICK], &job->end_work);
 	} else {
 		rchunk_job_end(job);
 	}
@@ -102,6 +125,11 @@ static void rchunk_job_serve(struct rchunk_job *job)
 	struct rchunk_request *request = job->request;
 	struct rchunk_msg reply;
 	int err = -ENOMEM;
+
+	if (!rchunk_request_connected(request)) {
+		rchunk_request_put(request);
+		return;
+	}
 
 	job->rpc = rchunk_rpc_alloc(request->conn, GFP_KERNEL);
 	if (job->rpc) {
@@ -120,22 +148,67 @@ static void rchunk_job_serve(struct rchunk_job *job)
 	rchunk_job_end(job);
 }
 
+static void rchunk_job_run(struct rchunk_job *job, enum rchunk_server_queue queue)
+{
+	job->queue = queue;
+	kref_get(&job->peer->ref);
+	queue_work(job->peer->server->queues[queue], &job->run_work);
+}
+
+/* Start the peer's waiting jobs, in order, until it reaches its limit or must wait its turn. */
+static void rchunk_peer_schedule(struct rchunk_peer *peer)
+{
+	struct rchunk_server *server = peer->server;
+	struct rchunk_job *job;
+
+	lockdep_assert_held(&server->lock);
+
+	while (!list_empty(&peer->waiting) && peer->running < server->service.max_handlers) {
+		if (peer->own_busy && !server->free_places) {
+			if (list_empty(&peer->turn))
+				list_add_tail(&peer->turn, &server->turns);
+			return;
+		}
+		job = list_first_entry(&peer->waiting, struct rchunk_job, entry);
+		list_del(&job->entry);
+		rchunk_job_run(job, peer->own_busy ? RCHUNK_QUEUE_SHARED : RCHUNK_QUEUE_OWN);
+		server->free_places -= peer->own_busy;
+		peer->own_busy = true;
+		peer->running++;
+	}
+}
+
+/* A handler has returned. A shared place goes to the peer that has waited longest for one. */
+static void rchunk_peer_vacate(struct rchunk_peer *peer, enum rchunk_server_queue queue)
+{
+	struct rchunk_server *server = peer->server;
+	struct rchunk_peer *next;
+
+	spin_lock_bh(&server->lock);
+	peer->running--;
+	if (queue == RCHUNK_QUEUE_OWN)
+		peer->own_busy = false;
+	else
+		server->free_places++;
+
+	while (server->free_places && !list_empty(&server->turns)) {
+		next = list_first_entry(&server->turns, struct rchunk_peer, turn);
+		list_del_init(&next->turn);
+		rchunk_peer_schedule(next);
+	}
+	rchunk_peer_schedule(peer);
+	spin_unlock_bh(&server->lock);
+}
+
 static void rchunk_job_run_work(struct work_struct *work)
 {
 	struct rchunk_job *job = container_of(work, struct rchunk_job, run_work);
+	enum rchunk_server_queue queue = job->queue;
 	struct rchunk_peer *peer = job->peer;
 
 	rchunk_job_serve(job);
-
-	spin_lock_bh(&peer->lock);
-	job = list_first_entry_or_null(&peer->waiting, struct rchunk_job, entry);
-	if (job && peer->running <= peer->server->service.max_handlers) {
-		list_del(&job->entry);
-		queue_work(peer->server->wq, &job->run_work);
-	} else {
-		peer->running--;
-	}
-	spin_unlock_bh(&peer->lock);
+	if (queue != RCHUNK_QUEUE_QUICK)
+		rchunk_peer_vacate(peer, queue);
 	kref_put(&peer->ref, rchunk_peer_release);
 }
 
@@ -154,18 +227,15 @@ static void rchunk_job_start(struct rchunk_request *request, int status)
 	job->request = request;
 	job->peer = peer;
 	INIT_WORK(&job->run_work, rchunk_job_run_work);
-	kref_get(&peer->ref);
-
-	/* A probe must not wait behind handlers that sleep. */
-	spin_lock_bh(&peer->lock);
-	if (peer->running < peer->server->service.max_handlers ||
-	    rchunk_dispatch_is_trivial(&peer->server->service, request)) {
-		peer->running++;
-		queue_work(peer->server->wq, &job->run_work);
-	} else {
-		list_add_tail(&job->entry, &peer->waiting);
+	if (rchunk_dispatch_is_trivial(&peer->server->service, request)) {
+		rchunk_job_run(job, RCHUNK_QUEUE_QUICK);
+		return;
 	}
-	spin_unlock_bh(&peer->lock);
+
+	spin_lock_bh(&peer->server->lock);
+	list_add_tail(&job->entry, &peer->waiting);
+	rchunk_peer_schedule(peer);
+	spin_unlock_bh(&peer->server->lock);
 }
 
 static void rchunk_server_request(struct rchunk_request *request)
@@ -195,18 +265,30 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 	kref_init(&peer->ref);
 	peer->server = server;
 	peer->conn = rchunk_conn_get(conn);
-	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->waiting);
+	INIT_LIST_HEAD(&peer->turn);
 	conn->served = peer;
 	return 0;
 }
 
+/* The requests that are still waiting when a connection closes are never served. */
 static void rchunk_server_event(struct rchunk_conn *conn, enum rchunk_event event)
 {
 	struct rchunk_peer *peer = conn->served;
+	struct rchunk_job *job, *next;
+	LIST_HEAD(unserved);
 
-	if (event == RCHUNK_EVENT_CLOSED)
-		kref_put(&peer->ref, rchunk_peer_release);
+	if (event != RCHUNK_EVENT_CLOSED)
+		return;
+
+	spin_lock_bh(&peer->server->lock);
+	list_splice_init(&peer->waiting, &unserved);
+	list_del_init(&peer->turn);
+	spin_unlock_bh(&peer->server->lock);
+
+	list_for_each_entry_safe(job, next, &unserved, entry)
+		rchunk_request_put(job->request);
+	kref_put(&peer->ref, rchunk_peer_release);
 }
 
 static const struct rchunk_ops rchunk_server_ops = {
@@ -227,26 +309,53 @@ static bool rchunk_service_valid(const struct rchunk_service *service)
 	return true;
 }
 
+static void rchunk_server_free(struct rchunk_server *server)
+{
+	int i;
+
+	for (i = 0; i < RCHUNK_SERVER_QUEUES && server->queues[i]; i++)
+		destroy_workqueue(server->queues[i]);
+	kfree(server);
+}
+
+static struct rchunk_server *rchunk_server_alloc(const struct rchunk_service *service)
+{
+	struct rchunk_server *server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
+	int i;
+
+	if (!server)
+		return NULL;
+	server->service = *service;
+	server->service.max_handlers = service->max_handlers ?: RCHUNK_DEFAULT_HANDLERS;
+	spin_lock_init(&server->lock);
+	server->free_places = RCHUNK_SHARED_HANDLERS;
+	INIT_LIST_HEAD(&server->turns);
+
+	for (i = 0; i < RCHUNK_SERVER_QUEUES; i++) {
+		server->queues[i] = rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND,
+								    WQ_MAX_ACTIVE), NULL);
+		if (!server->queues[i]) {
+			rchunk_server_free(server);
+			return NULL;
+		}
+	}
+	return server;
+}
+
 struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 				   const struct rchunk_service *service,
 				   const struct rchunk_params *params)
 {
 	struct rchunk_params own = params ? *params : (struct rchunk_params){};
 	struct rchunk_server *server;
-	int err = -ENOMEM;
+	int err;
 
 	if (!rchunk_service_valid(service) || own.ops || own.context || own.request_private_size)
 		return ERR_PTR(-EINVAL);
 
-	server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
+	server = rchunk_server_alloc(service);
 	if (!server)
-		return ERR_PTR(err);
-	server->service = *service;
-	server->service.max_handlers = service->max_handlers ?: RCHUNK_DEFAULT_HANDLERS;
-	server->wq = rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND, WQ_MAX_ACTIVE),
-				     NULL);
-	if (!server->wq)
-		goto free_server;
+		return ERR_PTR(-ENOMEM);
 
 	own.ops = &rchunk_server_ops;
 	own.context = server;
@@ -257,9 +366,7 @@ struct rchunk_server *rchunk_serve(const struct sockaddr *addr,
 		return server;
 
 	err = PTR_ERR(server->listener);
-	destroy_workqueue(server->wq);
-free_server:
-	kfree(server);
+	rchunk_server_free(server);
 	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(rchunk_serve);
@@ -273,8 +380,7 @@ EXPORT_SYMBOL_GPL(rchunk_server_listener);
 void rchunk_server_stop(struct rchunk_server *server)
 {
 	rchunk_unlisten(server->listener);
-	destroy_workqueue(server->wq);
-	kfree(server);
+	rchunk_server_free(server);
 }
 EXPORT_SYMBOL_GPL(rchunk_server_stop);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The connection manager's private data: RFC 8797. */
+/*
+ * The connection manager's private data: RFC 8797's offer, and after it rchunk's identity,
+ * which other implementations ignore. Documentation/conformance.rst has the layout.
+ */
 
 #include <linux/kernel.h>
 #include <linux/sizes.h>
@@ -45,5 +48,59 @@ void rchunk_private_data_agree(const struct rchunk_terms *offer, const u8 *peer,
 	agreed->recv_size = min_t(u32, offer->recv_size, (data[RCHUNK_SEND_BYTE] + 1) * SZ_1K);
 	agreed->remote_invalidate = offer->remote_invalidate &&
 				    (data[RCHUNK_FLAGS_BYTE] & RCHUNK_REMOTE_INVALIDATE);
+
+	/* Linux's NFS server takes up the client's offer without setting the flag in its own. */
+	agreed->takes_invalidate = offer->remote_invalidate && data != silence;
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_private_data_agree);
+
+struct rchunk_wire_identity {
+	u8 signature[5];
+	u8 end;
+	__be16 channel;
+	__be32 generation[2];
+	u8 id[RCHUNK_ID_SIZE];
+};
+
+static const u8 rchunk_identity_signature[5] = { 'r', 'c', 'h', 'k', 1 };
+
+void rchunk_identity_encode(const struct rchunk_identity *identity, enum rchunk_end end, u8 *to)
+{
+	struct rchunk_wire_identity wire = {
+		.end = end,
+		.channel = cpu_to_be16(identity->channel),
+		.generation = {
+			cpu_to_be32(upper_32_bits(identity->generation)),
+			cpu_to_be32(lower_32_bits(identity->generation)),
+		},
+	};
+
+	BUILD_BUG_ON(sizeof(wire) != RCHUNK_IDENTITY_SIZE);
+
+	memcpy(wire.signature, rchunk_identity_signature, sizeof(wire.signature));
+	memcpy(wire.id, identity->id, sizeof(wire.id));
+	memcpy(to, &wire, sizeof(wire));
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_identity_encode);
+
+/* Returns false unless the peer's offer is followed by the identity of an @end. */
+bool rchunk_identity_decode(struct rchunk_identity *identity, enum rchunk_end end, const u8 *peer,
+			    size_t peer_len)
+{
+	const u8 *offer = rchunk_private_data_find(peer, peer_len);
+	struct rchunk_wire_identity wire;
+
+	if (!offer || peer_len - (offer - peer) < RCHUNK_PRIVATE_DATA_SIZE + sizeof(wire))
+		return false;
+	memcpy(&wire, offer + RCHUNK_PRIVATE_DATA_SIZE, sizeof(wire));
+	if (memcmp(wire.signature, rchunk_identity_signature, sizeof(wire.signature)) ||
+	    wire.end != end)
+		return false;
+
+	memcpy(identity->id, wire.id, sizeof(wire.id));
+	identity->channel = be16_to_cpu(wire.channel);
+	identity->generation = (u64)be32_to_cpu(wire.generation[0]) << 32 |
+			       be32_to_cpu(wire.generation[1]);
+	return true;
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_identity_decode);

@@ -11,6 +11,8 @@
 
 #define BUILD_BUG_ON(condition)	static_assert(!(condition))
 
+#define cpu_to_be16(word)	htobe16(word)
+#define be16_to_cpu(word)	be16toh(word)
 #define cpu_to_be32(word)	htobe32(word)
 #define be32_to_cpu(word)	be32toh(word)
 #define upper_32_bits(value)	((u32)((u64)(value) >> 32))

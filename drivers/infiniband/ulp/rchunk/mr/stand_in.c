@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Moving a registered region's keys to memory of rchunk's, so that the owner gets its
+ * own back while a peer may still use them. A source is copied. All of a sink is mapped
+ * to one scratch page, since nobody reads it.
+ *
+ * rchunk_stand_in_create() makes that memory. The caller then invalidates the keys and
+ * waits for the completion. rchunk_stand_in_register() unmaps the owner's memory, and
+ * builds REG_MRs with the keys and iovas that the MRs had. An MR's page list may change
+ * only while its key is invalid, so the two steps cannot share a chain.
+ *
+ * The new page lists have an entry for each page. siw needs that: in the middle of a
+ * Write it remembers an index into the old list, and searches forwards from there.
+ */
+
+#include <linux/slab.h>
+
+#include "dma.h"
+#include "fault.h"
+#include "mr/buf.h"
+#include "mr/region.h"
+#include "mr/trace.h"
+#include "mr/transport.h"
+#include "visibility.h"
+
+struct rchunk_stand_in_page {
+	void *data;
+	u64 addr;
+};
+
+/* This struct, its pages and @pieces share one block. */
+struct rchunk_stand_in {
+	struct rchunk_block *block;
+	struct scatterlist *pieces;	/* room for the page list of any one MR */
+	unsigned int order;		/* of each page; above 0 only for SG_GAPS MRs */
+	unsigned int nr_pages;
+	struct rchunk_stand_in_page pages[];
+};
+
+/* Each MR starts in a page of its own, at its iova's offset. */
+static unsigned int rchunk_segment_pages(const struct rchunk_segment *segment, unsigned int order)
+{
+	return DIV_ROUND_UP(rchunk_page_offset(segment->iova) + segment->len, PAGE_SIZE << order);
+}
+
+/* An SG_GAPS MR may have fewer entries than pages, and then needs larger ones. */
+static unsigned int rchunk_stand_in_order(const struct rchunk_region *region)
+{
+	const struct rchunk_segment *segment = region->segments;
+	const struct rchunk_mr *mr;
+	unsigned int order = 0;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		u32 entries = rchunk_class_size(region->pool, mr->class);
+
+		while (rchunk_segment_pages(segment, order) > entries)
+			order++;
+		segment++;
+	}
+	return order;
+}
+
+static struct rchunk_stand_in *rchunk_stand_in_alloc(struct rchunk_region *region, gfp_t gfp)
+{
+	unsigned int i, order = rchunk_stand_in_order(region), total = 0, most = 0;
+	struct rchunk_stand_in *stand_in;
+	struct rchunk_block *block;
+	size_t head;
+
+	for (i = 0; i < region->nr_mrs; i++) {
+		total += rchunk_segment_pages(&region->segments[i], order);
+		most = max(most, rchunk_segment_pages(&region->segments[i], order));
+	}
+	head = struct_size(stand_in, pages, total);
+	block = rchunk_block_get(&region->pool->region_cache,
+				 head + most * sizeof(struct scatterlist), gfp);
+	if (!block)
+		return NULL;
+
+	stand_in = block->data;
+	stand_in->block = block;
+	stand_in->pieces = block->data + head;
+	stand_in->order = order;
+	stand_in->nr_pages = 0;
+	return stand_in;
+}
+
+static void rchunk_miter_copy(struct sg_mapping_iter *from, void *to, size_t len)
+{
+	while (len && sg_miter_next(from)) {
+		from->consumed = min(from->length, len);
+		memcpy(to, from->addr, from->consumed);
+		to += from->consumed;
+		len -= from->consumed;
+	}
+	sg_miter_stop(from);
+}
+
+/* Add a page that has the next @len bytes of @from at @offset, and zeroes round them. */
+static int rchunk_stand_in_add(struct rchunk_region *region, struct sg_mapping_iter *from,
+			       u32 offset, u32 len, gfp_t gfp)
+{
+	struct rchunk_stand_in *stand_in = region->stand_in;
+	struct rchunk_stand_in_page *page = &stand_in->pages[stand_in->nr_pages];
+	struct ib_device *device = region->pool->pd->device;
+	size_t size = PAGE_SIZE << stand_in->order;
+
+	/* kmalloc aligns a power of two, and siw copies slab memory rather than lend it. */
+	page->data = rchunk_fallible(kzalloc(size, gfp | __GFP_NOWARN), NULL);
+	if (!page->data)
+		return -ENOMEM;
+	if (len)
+		rchunk_miter_copy(from, page->data + offset, len);
+
+	page->addr = rchunk_dma_map_single(device, page->data, size, rchunk_region_dir(region));
+	if (rchunk_dma_mapping_error(device, page->addr)) {
+		kfree(page->data);
+		return -ENOMEM;
+	}
+	stand_in->nr_pages++;
+	return 0;
+}
+
+static int rchunk_stand_in_copy(struct rchunk_region *region, gfp_t gfp)
+{
+	u32 size = PAGE_SIZE << region->stand_in->order, offset, left, len;
+	struct sg_mapping_iter from;
+	unsigned int i;
+	int err = 0;
+
+	sg_miter_start(&from, region->sgl, region->nents, SG_MITER_FROM_SG);
+	for (i = 0; i < region->nr_mrs; i++) {
+		offset = rchunk_page_offset(region->segments[i].iova);
+		for (left = region->segments[i].len; left && !err; left -= len, offset = 0) {
+			len = min(left, size - offset);
+			err = rchunk_stand_in_add(region, &from, offset, len, gfp);
+		}
+	}
+	return err;
+}
+
+/* For a registered region in a remote role. Returns 0 or -ENOMEM. Sleeps. */
+int rchunk_stand_in_create(struct rchunk_region *region, gfp_t gfp)
+{
+	region->stand_in = rchunk_stand_in_alloc(region, gfp);
+	if (!region->stand_in)
+		return -ENOMEM;
+	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE)
+		return rchunk_stand_in_copy(region, gfp);
+	return rchunk_stand_in_add(region, NULL, 0, 0, gfp);
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_stand_in_create);
+
+/* Describe @segment in stand_in->pieces, from page *@next on. Returns how many it takes. */
+static int rchunk_stand_in_split(struct rchunk_stand_in *stand_in,
+				 const struct rchunk_segment *segment, unsigned int *next)
+{
+	u32 size = PAGE_SIZE << stand_in->order, offset = rchunk_page_offset(segment->iova);
+	int i, count = rchunk_segment_pages(segment, stand_in->order);
+	struct scatterlist *piece = stand_in->pieces;
+	u32 left = segment->len;
+
+	sg_init_table(piece, count);
+	for (i = 0; i < count; i++, piece++, offset = 0) {
+		unsigned int page = (*next)++ % stand_in->nr_pages;
+
+		sg_dma_address(piece) = stand_in->pages[page].addr + offset;
+		sg_dma_len(piece) = min(left, size - offset);
+		left -= sg_dma_len(piece);
+	}
+	return count;
+}
+
+/* The LOCAL_INVs of all the region's keys have completed. Returns 0 or -EIO. Sleeps. */
+int rchunk_stand_in_register(struct rchunk_region *region, struct rchunk_chain *chain)
+{
+	const struct rchunk_segment *segment = region->segments;
+	struct rchunk_stand_in *stand_in = region->stand_in;
+	unsigned int next = 0;
+	struct rchunk_mr *mr;
+	int count, mapped;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		count = rchunk_stand_in_split(stand_in, segment, &next);
+		mapped = rchunk_fallible(ib_map_mr_sg(mr->ib, stand_in->pieces, count, NULL,
+						      PAGE_SIZE), -ENOMEM);
+		if (mapped != count || mr->ib->length != segment->len)
+			return -EIO;
+		mr->ib->iova = segment++->iova;
+
+		/* The sender of the first REG_MR left its flags in the work request. */
+		mr->reg_wr.wr.send_flags = 0;
+		mr->live = true;
+		region->nr_live++;
+		rchunk_chain_add(chain, &mr->reg_wr.wr);
+		trace_rchunk_key_register(region->pool->id, region->role, &mr->reg_wr, false);
+	}
+	atomic64_add(region->nr_mrs, &region->pool->registrations);
+	rchunk_region_release_memory(region);
+	return 0;
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_stand_in_register);
+
+/* No key of the region is valid. Process or atomic context. */
+void rchunk_stand_in_free(struct rchunk_region *region)
+{
+	struct rchunk_stand_in *stand_in = region->stand_in;
+	unsigned int i;
+
+	for (i = 0; i < stand_in->nr_pages; i++) {
+		rchunk_dma_unmap_single(region->pool->pd->device, stand_in->pages[i].addr,
+					PAGE_SIZE << stand_in->order, rchunk_region_dir(region));
+		kfree(stand_in->pages[i].data);
+	}
+	rchunk_block_put(stand_in->block);
+}

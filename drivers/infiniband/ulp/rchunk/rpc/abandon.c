@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Ending a sent call without its reply, and without disturbing the connection. The slot
+ * stays behind, with the credit, the XID and the keys, for a peer that may be merely slow.
+ *
+ * If a chunk lies in the consumer's memory, the slot is first detached from that:
+ *
+ * 1. the session's worker makes stand-in memory, and posts LOCAL_INVs;
+ * 2. when they have completed, it registers the same keys over the stand-in;
+ * 3. when that has completed, the call ends. siw may still have a source's pages in TCP's
+ *    hands, so there the call also waits until an rchunk peer has answered a query.
+ *
+ * A peer that uses a key between steps 1 and 2 loses the connection, as it would at any
+ * later time had the key only been invalidated. A reply may come at any step. It frees the
+ * credit at once, and the steps run to their end all the same. Its Send With Invalidate
+ * can have taken effect before or after step 2, so a detached slot relies on none, and
+ * invalidates every key itself.
+ *
+ * The lists and each slot's state are under the connection's lock.
+ */
+
+#include "conn/quirks.h"
+#include "mr/transport.h"
+#include "rpc/call.h"
+
+/* The slot's call has been given up, and none of its memory is within the peer's reach. */
+static void rchunk_slot_abandon(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+	struct rchunk_call *call = slot->call;
+
+	slot->call = NULL;
+	slot->state = RCHUNK_SLOT_ABANDONED;
+	call->priv.slot = NULL;
+
+	if (rchunk_slot_awaits_reply(slot)) {
+		slot->number = ++session->conn->last_abandoned;
+		list_add_tail(&slot->state_entry, &session->requester.abandoned);
+		session->requester.nr_abandoned++;
+		rchunk_abandoned_check(session);
+	} else {
+		rchunk_slot_invalidate(slot);
+	}
+	rchunk_call_end_locked(call, call->priv.given_up);
+}
+
+/* Does the stage lie in the consumer's memory? */
+static bool rchunk_stage_is_borrowed(const struct rchunk_stage *stage)
+{
+	return stage->region && !stage->bounce;
+}
+
+static bool rchunk_stages_borrowed(const struct rchunk_stage *stages, unsigned int count)
+{
+	for (; count--; stages++)
+		if (rchunk_stage_is_borrowed(stages))
+			return true;
+	return false;
+}
+
+/* A slot whose keys are invalid goes first, to keep that time short. */
+static void rchunk_detach_queue(struct rchunk_slot *slot, enum rchunk_slot_state state)
+{
+	struct list_head *detaching = &slot->session->requester.detaching;
+
+	slot->state = state;
+	if (state == RCHUNK_SLOT_REGISTERING)
+		list_add(&slot->state_entry, detaching);
+	else
+		list_add_tail(&slot->state_entry, detaching);
+	rchunk_session_kick(slot->session);
+}
+
+static void rchunk_detach_finish(struct rchunk_slot *slot)
+{
+	rchunk_conn_count(slot->session->conn, RCHUNK_COUNT_CALLS_DETACHED);
+	rchunk_slot_abandon(slot);
+}
+
+/* The answer to query number @answered has come. */
+void rchunk_detach_confirmed(struct rchunk_session *session, u64 answered)
+{
+	struct rchunk_slot *slot, *next;
+
+	list_for_each_entry_safe(slot, next, &session->requester.unconfirmed, state_entry) {
+		if (slot->number > answered)
+			break;
+		list_del(&slot->state_entry);
+		rchunk_detach_finish(slot);
+	}
+}
+
+/* Softirq: the LOCAL_INVs or the REG_MRs have completed. */
+static void rchunk_detach_completed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rchunk_slot *slot = container_of(wc->wr_cqe, struct rchunk_slot, cqe);
+	struct rchunk_session *session = slot->session;
+
+	spin_lock(&session->conn->lock);
+	if (!rchunk_session_is_open(session)) {
+		/* The fence will end the call. */
+	} else if (slot->state == RCHUNK_SLOT_INVALIDATING) {
+		rchunk_detach_queue(slot, RCHUNK_SLOT_REGISTERING);
+	} else if (session->link.limits.lends_pages && session->identified &&
+		   rchunk_stages_borrowed(slot->stages, slot->nr_reads)) {
+		slot->number = rchunk_control_query(session);
+		list_add_tail(&slot->state_entry, &session->requester.unconfirmed);
+	} else {
+		rchunk_detach_finish(slot);
+	}
+	spin_unlock(&session->conn->lock);
+}
+
+static int rchunk_detach_invalidate(struct rchunk_slot *slot, struct rchunk_chain *chain)
+{
+	struct rchunk_stage *stage;
+
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages; stage++) {
+		if (!rchunk_stage_is_borrowed(stage))
+			continue;
+		if (rchunk_stand_in_create(stage->region, GFP_KERNEL | __GFP_RETRY_MAYFAIL))
+			return -ENOMEM;
+		rchunk_region_invalidate(stage->region, chain);
+	}
+	return 0;
+}
+
+static int rchunk_detach_register(struct rchunk_slot *slot, struct rchunk_chain *chain)
+{
+	struct rchunk_stage *stage;
+	int err = 0;
+
+	if (rchunk_invalidates_without_waiting(slot->session->link.pd->device))
+		synchronize_rcu_expedited();
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages && !err; stage++)
+		if (rchunk_stage_is_borrowed(stage))
+			err = rchunk_stand_in_register(stage->region, chain);
+	return err;
+}
+
+/* If a step fails, only the fence can get the call's memory back. */
+static void rchunk_detach_step(struct rchunk_slot *slot)
+{
+	struct rchunk_link *link = &slot->session->link;
+	struct rchunk_chain chain = {};
+	int err;
+
+	if (slot->state == RCHUNK_SLOT_INVALIDATING)
+		err = rchunk_detach_invalidate(slot, &chain);
+	else
+		err = rchunk_detach_register(slot, &chain);
+	if (err) {
+		rchunk_link_warn(link, "cannot take back the memory of XID %#x: %pe",
+				 be32_to_cpu(slot->xid), ERR_PTR(err));
+		rchunk_link_fail(link, err);
+		return;
+	}
+	slot->cqe.done = rchunk_detach_completed;
+	rchunk_sendq_post(link, &chain, &slot->cqe);
+}
+
+/* The session's worker. The fence waits for that, and nothing else frees these slots. */
+void rchunk_detach_resume(struct rchunk_session *session)
+	__must_hold(&session->conn->lock)
+{
+	struct list_head *detaching = &session->requester.detaching;
+	struct rchunk_slot *slot;
+
+	while (!list_empty(detaching) && rchunk_session_is_open(session)) {
+		slot = list_first_entry(detaching, struct rchunk_slot, state_entry);
+		list_del(&slot->state_entry);
+		spin_unlock_bh(&session->conn->lock);
+		rchunk_detach_step(slot);
+		spin_lock_bh(&session->conn->lock);
+	}
+}
+
+/* The slot's call has been given up, and has had any grace. Returns true if it has ended. */
+bool rchunk_slot_let_go(struct rchunk_slot *slot)
+{
+	lockdep_assert_held(&slot->session->conn->lock);
+
+	if (rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
+		slot->detached = true;
+		rchunk_detach_queue(slot, RCHUNK_SLOT_INVALIDATING);
+		return false;
+	}
+	rchunk_slot_abandon(slot);
+	return true;
+}
+
+/* The number of the oldest abandoned call that still awaits its reply, or U64_MAX. */
+u64 rchunk_oldest_abandoned(struct rchunk_session *session)
+{
+	struct rchunk_slot *slot = list_first_entry_or_null(&session->requester.abandoned,
+							    struct rchunk_slot, state_entry);
+
+	return slot ? slot->number : U64_MAX;
+}
+
+/*
+ * Is a new connection the only way for calls to go on? That would cost the peer's calls
+ * theirs, so the listening end asks for one only on behalf of a call that is waiting.
+ */
+static bool rchunk_abandoned_block(struct rchunk_session *session)
+{
+	const struct rchunk_requester *requester = &session->requester;
+	const struct rchunk_credits *credits = &session->credits;
+	const struct rchunk_conn *conn = session->conn;
+
+	if (requester->nr_abandoned + !!session->probe.slot < credits->calls)
+		return false;
+	if (conn->nr_queued || conn->wants_space)
+		return true;
+	return !session->link.passive && requester->nr_abandoned >= rchunk_credits_window(credits);
+}
+
+/* Close the connection if abandoned calls have kept all others out for the stall limit. */
+void rchunk_abandoned_check(struct rchunk_session *session)
+{
+	struct rchunk_requester *requester = &session->requester;
+	unsigned long limit = session->link.config.stall_timeout;
+	bool was_blocked = requester->blocked;
+
+	requester->blocked = requester->nr_abandoned && rchunk_abandoned_block(session);
+	if (!requester->nr_abandoned)
+		return;
+
+	if (requester->blocked && was_blocked &&
+	    time_after(jiffies, requester->blocked_since + limit)) {
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
+		rchunk_conn_warn(session->conn, "%u abandoned calls leave room for no other",
+				 requester->nr_abandoned);
+		rchunk_link_fail(&session->link, -ETIMEDOUT);
+		return;
+	}
+	if (!was_blocked)
+		requester->blocked_since = jiffies;
+	if (rchunk_requester_lacks_credits(session))
+		rchunk_control_want_credits(session);
+	rchunk_expiry_arm(session->conn, jiffies + min_t(unsigned long, HZ, limit));
+}

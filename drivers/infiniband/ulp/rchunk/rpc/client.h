@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _RCHUNK_RPC_CLIENT_H
+#define _RCHUNK_RPC_CLIENT_H
+
+#include <linux/kref.h>
+
+#include "wire/private_data.h"
+
+/*
+ * What a connecting handle has in common with those that replace it: the id by which
+ * servers know them, and their callbacks' workqueue. So a consumer that reconnects
+ * by itself needs no new thread when memory is short.
+ */
+struct rchunk_client {
+	struct kref ref;
+	u8 id[RCHUNK_ID_SIZE];
+	atomic64_t generation;		/* of the last attempt to connect */
+	struct workqueue_struct *callback_wq;
+};
+
+struct rchunk_client *rchunk_client_create(void);
+void rchunk_client_put(struct rchunk_client *client);
+void rchunk_client_next_identity(struct rchunk_client *client, struct rchunk_identity *identity);
+
+static inline struct rchunk_client *rchunk_client_get(struct rchunk_client *client)
+{
+	kref_get(&client->ref);
+	return client;
+}
+
+#endif /* _RCHUNK_RPC_CLIENT_H */
