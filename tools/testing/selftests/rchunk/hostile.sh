@@ -8,5 +8,21 @@
 # shellcheck source=peer_lib.bash
 . "$HERE/peer_lib.bash"
 
+# siw reaches a local address over TCP on the loopback link.
+on_slow_link()
+{
+	local wmem=/proc/sys/net/ipv4/tcp_wmem buffers mtu
+
+	buffers=$(cat $wmem) && read -r mtu </sys/class/net/lo/mtu || return
+	echo 4096 8192 8192 >$wmem && ip link set lo mtu 1500 &&
+		tc qdisc add dev lo root netem rate 1mbit && "$@" || failed=1
+	tc qdisc delete dev lo root
+	ip link set lo mtu "$mtu" && echo "$buffers" >$wmem
+}
+
 add_suite hostile
+if [[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]]; then
+	add_test "a reply in mid-Read ends its call only once the Read is answered" \
+		on_slow_link run_peer_test "a reply in mid-Read"
+fi
 run_tests

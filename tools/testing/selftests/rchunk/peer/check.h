@@ -32,8 +32,9 @@ struct test {
 
 /* Each table ends with an empty entry, and is named in main.c. */
 extern const struct test abuse_tests[], credit_tests[], error_tests[], fault_tests[],
-	header_tests[], limit_tests[], long_tests[], malformed_tests[], memory_tests[],
-	private_data_tests[], read_tests[], reverse_tests[], write_tests[];
+	header_tests[], identity_tests[], limit_tests[], long_tests[], malformed_tests[],
+	memory_tests[], private_data_tests[], read_tests[], reply_tests[], reverse_tests[],
+	slow_link_tests[], write_tests[];
 
 bool run_test(const struct test *test);
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <glob.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "link.h"
 
@@ -341,6 +343,8 @@ static u8 *post_staged(struct link *link, struct ibv_send_wr wr, const u8 *data,
 	link->staged += len;
 	if (data)
 		memcpy(staged, data, len);
+	else
+		memset(staged, 0, len);
 
 	sge.addr = (uintptr_t)staged;
 	wr.sg_list = &sge;
@@ -379,11 +383,37 @@ void link_write(struct link *link, const struct segment *to, struct bytes bytes)
 	post_staged(link, rdma_wr(IBV_WR_RDMA_WRITE, to), bytes.data, bytes.len);
 }
 
-struct bytes link_read(struct link *link, const struct segment *from)
+struct bytes link_start_read(struct link *link, const struct segment *from)
 {
 	u8 *data = post_staged(link, rdma_wr(IBV_WR_RDMA_READ, from), NULL, from->len);
 
-	return link_flush(link) ? copy_of(data, from->len) : (struct bytes){};
+	return (struct bytes){ .data = data, .len = from->len };
+}
+
+struct bytes link_read(struct link *link, const struct segment *from)
+{
+	struct bytes landed = link_start_read(link, from);
+
+	return link_flush(link) ? copy_of(landed.data, landed.len) : (struct bytes){};
+}
+
+/* The kernel keeps its last reading of the counters for 10 ms. */
+u32 rnr_naks(void)
+{
+	u32 sum = 0, value;
+	glob_t found;
+
+	usleep(20000);
+	glob("/sys/class/infiniband/*/ports/*/hw_counters/send_rnr_err", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "r");
+
+		check(file && fscanf(file, "%u", &value) == 1);
+		fclose(file);
+		sum += value;
+	}
+	globfree(&found);
+	return sum;
 }
 
 struct arrival *link_receive(struct link *link)

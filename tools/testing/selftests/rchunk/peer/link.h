@@ -60,6 +60,9 @@ struct port;
 
 bool open_device(const char *address);
 bool poll_links(void);
+
+/* How often rxe has found no Receive for a Send, which rchunk lets its peers try again. */
+u32 rnr_naks(void);
 void describe_links(void);
 void close_links(void);
 
@@ -90,6 +93,9 @@ bool link_flush(struct link *link);
 
 /* The result has no data if the Read failed. */
 struct bytes link_read(struct link *link, const struct segment *from);
+
+/* Returns the memory, cleared, in which the bytes will land. */
+struct bytes link_start_read(struct link *link, const struct segment *from);
 struct arrival *link_receive(struct link *link);
 
 #endif

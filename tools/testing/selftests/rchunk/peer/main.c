@@ -29,10 +29,13 @@ static const struct {
 	{ "conformance", memory_tests },
 	{ "conformance", private_data_tests },
 	{ "conformance", reverse_tests },
+	{ "conformance", identity_tests },
 	{ "faults", fault_tests },
 	{ "hostile", malformed_tests },
 	{ "hostile", limit_tests },
 	{ "hostile", abuse_tests },
+	{ "hostile", reply_tests },
+	{ "slow_link", slow_link_tests },
 };
 
 static void list_tests(const char *suite)

@@ -108,6 +108,7 @@ struct call *puppet_call(struct puppet *puppet, u32 conn, const struct call_plan
 		.conn = conn,
 		.simple = plan->simple,
 		.repeatable = plan->repeatable,
+		.gaps = plan->gaps,
 		.reply_max = plan->reply_max ?: SHORT_REPLY,
 		.grace_ms = plan->grace_ms,
 	};

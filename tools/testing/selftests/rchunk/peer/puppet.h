@@ -24,6 +24,7 @@ struct call_plan {
 	u32 reply_max;			/* 0 for a short reply */
 	u32 grace_ms;
 	bool repeatable;
+	bool gaps;			/* see struct puppet_call */
 	bool simple;			/* through the simple API, with no args */
 };
 

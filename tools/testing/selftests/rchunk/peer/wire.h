@@ -16,6 +16,7 @@ enum { RPC_SUCCESS = 0, RPC_GARBAGE_ARGS = 4 };
 #define REPLY_HEADER	24
 
 #define FLAG_R		0x01
+#define IDENTITY	0x7263686b	/* the first word of rchunk's own private data */
 #define MAX_CHUNKS	10
 
 struct chunk {

@@ -110,7 +110,7 @@ static struct rchunk_params translate_params(const struct puppet_params *params)
 		.connect_timeout_ms = params->connect_timeout_ms,
 		.stall_timeout_ms = params->stall_timeout_ms,
 		.probe_ms = params->probe_ms,
-		.probe_program = PUPPET_PROGRAM,
+		.probe_program = params->probe_ms ? PUPPET_PROGRAM : 0,
 		.probe_version = PUPPET_VERSION,
 		.reconnect_ms = params->reconnect_ms,
 		.max_transmissions = params->max_transmissions,

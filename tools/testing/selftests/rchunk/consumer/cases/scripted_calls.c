@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The calls that the puppet makes. Each is kept, with its outcome, until the end. */
+#include <linux/bvec.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
@@ -11,6 +12,7 @@ struct made_call {
 	struct rchunk_conn *conn;
 	struct rchunk_part parts[PUPPET_MAX_PARTS];
 	struct rchunk_result results[PUPPET_MAX_RESULTS];
+	struct bio_vec *words;
 	struct work_struct simple_work;
 
 	atomic_t endings;
@@ -70,6 +72,22 @@ static void simple_work(struct work_struct *work)
 	record_ending(made, call_echo(made));
 }
 
+/* No MR can describe such a result, so rchunk has to bounce it. */
+static int give_gaps(struct made_call *made, struct rchunk_buf *buf)
+{
+	const struct bio_vec word = { .bv_page = buf->pages[0], .bv_len = 4,
+				      .bv_offset = buf->offset };
+	u32 i, count = buf->len / word.bv_len;
+
+	made->words = kcalloc(count, sizeof(word), GFP_KERNEL);
+	if (!made->words)
+		return -ENOMEM;
+	for (i = 0; i < count; i++)
+		made->words[i] = word;
+	*buf = rchunk_buf_bvec(made->words, 0, count * word.bv_len);
+	return 0;
+}
+
 static int start_call(struct puppet *puppet, const struct puppet_call *order,
 		      struct made_call *made)
 {
@@ -81,6 +99,8 @@ static int start_call(struct puppet *puppet, const struct puppet_call *order,
 	for (i = 0; i < order->nr_results; i++)
 		if (puppet_describe(puppet, &order->results[i], &made->results[i].buf))
 			return -EFAULT;
+	if (order->gaps && order->nr_results && give_gaps(made, &made->results[0].buf))
+		return -ENOMEM;
 	if (order->simple) {
 		queue_work(system_long_wq, &made->simple_work);
 		return 0;
@@ -163,6 +183,7 @@ void puppet_free_calls(struct puppet *puppet)
 		flush_work(&made->simple_work);
 		expect_eq(atomic_read(&made->endings), 1);
 		kfree(made->reply);
+		kfree(made->words);
 		kfree(made);
 	}
 	xa_destroy(&puppet->calls.entries);

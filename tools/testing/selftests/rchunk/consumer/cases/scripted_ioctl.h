@@ -94,6 +94,7 @@ struct puppet_call {
 	__u32 conn;
 	__u32 simple;
 	__u32 repeatable;
+	__u32 gaps;			/* every word of the first result lies on its first */
 	__u32 reply_max;
 	__u32 grace_ms;
 	__u32 nr_results;

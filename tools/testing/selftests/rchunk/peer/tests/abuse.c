@@ -6,6 +6,9 @@
 
 #define CREDITS		8
 
+/* A Send that has not completed by then is taken to be waiting for a Receive. */
+#define STUCK_MS	3000
+
 /* A buffer for each credit and a batch to spare, and as many again in the consumer's hands. */
 #define MOST_BUFFERS	(2 * (CREDITS + 8))
 
@@ -14,17 +17,26 @@ static void check_bounded(struct pair *pair)
 	check_le(puppet_conn(pair->puppet, pair->conn).receive_bytes, MOST_BUFFERS * THRESHOLD);
 }
 
-/* Call, heedless of credits, until the link breaks. Returns how many calls got through. */
-static u32 call_until_broken(struct pair *pair, bool answered, u32 most)
+static bool has_request(const struct pair *pair)
+{
+	return puppet_state(pair->puppet).requests > pair->puppet->nr_taken;
+}
+
+/*
+ * Call, heedless of credits, until a call finds no Receive. That breaks an iWARP link, and
+ * elsewhere is tried again for ever. Returns how many calls got through.
+ */
+static u32 call_until_stopped(struct pair *pair, bool answered, u32 most)
 {
 	for (u32 count = 0;; count++) {
 		u32 xid = call_null(pair);
 		struct request request;
+		u64 since = now_ms();
 
-		await(puppet_state(pair->puppet).requests > pair->puppet->nr_taken ||
-		      pair->link->broken);
+		await(has_request(pair) || pair->link->broken ||
+		      (pair->link->pending && now_ms() - since > STUCK_MS));
 		check_bounded(pair);
-		if (pair->link->broken)
+		if (!has_request(pair))
 			return count;
 		check(count < most);
 		request = take_request(pair->puppet, xid);
@@ -45,8 +57,9 @@ static void overrun(void)
 	offer_null(pair);
 	check_eq(status(pair, "overruns"), 1);
 
-	count = call_until_broken(pair, false, MOST_BUFFERS - CREDITS);
-	check_eq(await_loss(pair), -ECONNRESET);
+	count = call_until_stopped(pair, false, MOST_BUFFERS - CREDITS);
+	if (on_iwarp)
+		check_eq(await_loss(pair), -ECONNRESET);
 	check_eq(puppet_conn(pair->puppet, pair->conn).overruns, 1 + count);
 	check_can_serve(neighbour);
 }
@@ -121,13 +134,14 @@ static void flood_without_receives(void)
 					   .rchunk.stall_timeout_ms = NEVER_MS);
 	struct pair *pair = connect_to(neighbour->puppet, SETUP(.peer.no_receives = true));
 
-	check(call_until_broken(pair, true, 256 + MOST_BUFFERS) >= CREDITS);
+	check(call_until_stopped(pair, true, 256 + MOST_BUFFERS) >= CREDITS);
 	check_can_serve(neighbour);
-	check_eq(await_loss(pair), -ECONNRESET);
+	link_disconnect(pair->link);
+	await(puppet_conn(pair->puppet, pair->conn).error == -ECONNRESET);
 	check_can_serve(neighbour);
 }
 
-/* Too few Sends for one to be signalled, so only the missing reply meets the stall limit. */
+/* Too few Sends for one to be signalled, so only the missing replies meet the stall limit. */
 static void never_answers(void)
 {
 	const u32 window = 4;
@@ -141,13 +155,15 @@ static void never_answers(void)
 	check_bounded(pair);
 	check_eq(status(pair, "pool/mrs_in_use"), 0);
 
-	cancel(calls[0]);
-	check_eq(outcome(calls[0]), -ECANCELED);
+	for (u32 i = 0; i < window; i++) {
+		cancel(calls[i]);
+		check_eq(outcome(calls[i]), -ECANCELED);
+	}
 	check_can_call(neighbour);
 	check_eq(await_loss(pair), -ETIMEDOUT);
 	check_eq(status(pair, "stalls"), 1);
-	for (u32 i = 1; i < ARRAY_SIZE(calls); i++)
-		check_eq(outcome(calls[i]), i < window ? -ECONNRESET : -ENOTCONN);
+	for (u32 i = window; i < ARRAY_SIZE(calls); i++)
+		check_eq(outcome(calls[i]), -ENOTCONN);
 	check_can_call(neighbour);
 }
 
@@ -224,16 +240,20 @@ static void late_reply(void)
 	step("past the grace");
 	others[0] = hold(pair);
 	others[1] = hold(pair, .results = { 2000 });
-	call = submit(pair, .results = { 2000 }, .grace_ms = 20);
+	call = submit(pair, .args = { words(9001), payload(sample(9001)) }, .results = { 2000 },
+		      .grace_ms = 20);
 	got = receive(pair);
 	cancel(call);
 	check_eq(outcome(call), -ECANCELED);
 	memcpy(call->results[0].data, refill.data, refill.len);
 
-	check_cannot_write(pair, got->writes[0].segments);
-	answer(pair, call->xid, nothing());
-	check_eq(outcome(others[0]), -ECONNRESET);
-	check_eq(outcome(others[1]), -ECONNRESET);
+	check_bytes(rebuild(pair->link, got), call->whole);
+	transmit(pair, MESSAGE(.xid = call->xid, .body = rpc_reply(call->xid),
+			       .writes = { push(pair->link, &got->writes[0], sample(2000)) }));
+	finish(pair, others[0]);
+	finish(pair, others[1]);
+	await(!status(pair, "pool/mrs_in_use"));
+	check_eq(status(pair, "drops_unexpected"), 0);
 	check_holds(call->results[0], refill);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Flow control. Neither end retries a Send that finds no Receive, so that breaks the link. */
+/* Flow control. A Send that finds no Receive breaks an iWARP link, and rxe counts it. */
 #include "script.h"
 
 /* Calls that rchunk has been given, which it must send in order. */
@@ -96,7 +96,7 @@ static void never_grants_zero(void)
 
 static void use_every_grant(struct pair *pair, u32 total, u32 highest_due)
 {
-	u32 grant = 1, highest = 0, sent = 0;
+	u32 grant = 1, highest = 0, sent = 0, naks = rnr_naks();
 
 	pair->credits = 128;
 	for (u32 answered = 0; answered < total; answered++) {
@@ -111,6 +111,7 @@ static void use_every_grant(struct pair *pair, u32 total, u32 highest_due)
 	}
 	check(highest >= highest_due);
 	check_eq(status(pair, "overruns"), 0);
+	check_eq(rnr_naks(), naks);
 }
 
 /* Sixteen credits double at the latest when they have been used four times over. */
@@ -124,11 +125,13 @@ static void receives_precede_grant(void)
 static void receives_precede_calls(void)
 {
 	struct backlog *backlog = submit_many(requester(), 129, false);
+	u32 naks = rnr_naks();
 
 	check_window(backlog, 1);
 	answer_all(backlog, 128);
 	check_window(backlog, 128);
 	answer_all(backlog, 128);
+	check_eq(rnr_naks(), naks);
 }
 
 static void replies_in_any_order(void)

@@ -5,6 +5,9 @@
 
 #include "script.h"
 
+/* A shortage of memory or mappings counts as a failure once it has lasted this long. */
+#define SHORTAGE_MS	2000
+
 static FILE *open_parameter(const char *name, const char *mode)
 {
 	char path[64];
@@ -53,12 +56,12 @@ static int ending(struct call *call)
 
 static void unbuildable_call(void)
 {
-	struct pair *pair = requester();
+	struct pair *pair = requester(.rchunk.stall_timeout_ms = SHORTAGE_MS);
 
 	check_can_call(pair);
-	inject("dma_map_sg", false);
+	inject("ib_map_mr_sg", false);
 	check_eq(ending(submit(pair, .results = { 2000 })), -EIO);
-	check_injected("dma_map_sg");
+	check_injected("ib_map_mr_sg");
 
 	inject("alloc", true);
 	check_eq(ending(submit(pair, .reply_max = 100000)), -ENOMEM);
@@ -77,13 +80,13 @@ static void unbuildable_call(void)
 
 static void unsendable_reply(void)
 {
-	struct pair *pair = responder();
+	struct pair *pair = responder(.rchunk.stall_timeout_ms = SHORTAGE_MS);
 	struct request request = offer(pair, MESSAGE(.writes = { write_chunk(pair->link, 2000) }));
 
-	inject("dma_map_sg", false);
-	check_eq(respond(request, words(2000), payload(sample(2000))), -EIO);
+	inject("dma_map_sg", true);
+	check_eq(respond(request, words(2000), payload(sample(2000))), 0);
+	check_eq(await_loss(pair), -ENOMEM);
 	check_injected("dma_map_sg");
-	check_eq(await_loss(pair), -EIO);
 
 	pair = responder();
 	request = offer_null(pair);
@@ -116,7 +119,7 @@ static void failed_invalidation(void)
 }
 
 const struct test fault_tests[] = {
-	{ "rule 40 (RFC 8166 4.5.4): a call that cannot be built fails at once", unbuildable_call },
+	{ "rule 40 (RFC 8166 4.5.4): a call that cannot be built fails alone", unbuildable_call },
 	{ "rule 40 (RFC 8166 4.5.4): with no reply or error to send, the responder disconnects",
 	  unsendable_reply },
 	{ "rule 42 (RFC 8166 4.5.4): if invalidation fails, the connection closes first",

@@ -236,7 +236,7 @@ static void check_waits(struct pair *pair, struct request request)
 static void fetch_budgets(void)
 {
 	struct pair *greedy = responder(.rchunk.fetch_bytes = 8192,
-					.rchunk.listener_fetch_bytes = 12000);
+					.rchunk.listener_fetch_bytes = 20000);
 	struct pair *second = connect_to(greedy->puppet, SETUP());
 	struct pair *third = connect_to(greedy->puppet, SETUP());
 	struct request held, behind, others, last;
@@ -252,7 +252,7 @@ static void fetch_budgets(void)
 	await_fetch(others);
 	last = start_large_fetch(third);
 	check_waits(third, last);
-	check_eq(listener_status("fetch_bytes_used"), 2 * (ECHO_POSITION + 5000 + 4));
+	check_eq(listener_status("fetch_bytes_used"), 2 * 8192);
 
 	release(second, others);
 	await_fetch(last);

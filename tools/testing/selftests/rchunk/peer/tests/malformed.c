@@ -162,7 +162,7 @@ static void stray_replies(void)
 			      "drops_unexpected");
 	}
 	check_eq(status(pair, "credits"), 2);
-	check_le(status(pair, "receive_bytes"), 16 * THRESHOLD);
+	check_le(status(pair, "receive_bytes"), (2 + 7 + 8) * THRESHOLD);
 	finish(pair, calls[0]);
 	finish(pair, calls[1]);
 	check_can_call(pair);

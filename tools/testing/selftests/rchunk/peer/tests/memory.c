@@ -2,6 +2,7 @@
 /* What the peer can reach, and for how long. */
 #include "script.h"
 
+/* The keys outlive a cancel, but no longer lead to the caller's memory. The reply ends them. */
 static void cancel_fences(void)
 {
 	struct pair *pair = requester();
@@ -10,6 +11,9 @@ static void cancel_fences(void)
 
 	cancel(call);
 	check_eq(outcome(call), -ECANCELED);
+	push(pair->link, &got->writes[0], sample(2000));
+	answer(pair, call->xid, nothing());
+	await(!status(pair, "calls_in_flight") && !status(pair, "pool/mrs_in_use"));
 	check_cannot_write(pair, got->writes[0].segments);
 	check_holds(call->results[0], nothing());
 

@@ -81,6 +81,9 @@ static void check_offer(const struct pair *pair, struct bytes wanted)
 {
 	struct bytes data = pair->link->private_data;
 
+	/* identity.c checks what the connecting end adds. */
+	if (pair->port)
+		wanted = join(wanted, words(IDENTITY), slice(data, wanted.len + 4, 28));
 	check(data.len >= wanted.len);
 	check_bytes(data, join(wanted, repeat(0, data.len - wanted.len)));
 }

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* rchunk's identities and control messages, word by word, with the peer posing as rchunk. */
+#include "script.h"
+
+enum { CLIENT = 1, SERVER };
+enum { QUERY, ANSWER };
+
+static struct bytes introduction(u32 end, u32 id, u32 channel, u32 generation)
+{
+	return join(private_data(0, THRESHOLD, THRESHOLD),
+		    words(IDENTITY, 1 << 24 | end << 16 | channel, 0, generation, id, 2, 3, 4));
+}
+
+#define CLIENT_SETUP(...)	SETUP(.peer.private_data = introduction(CLIENT, __VA_ARGS__))
+
+static struct bytes control(u32 type, u32 credits, u32 limit, u32 earlier)
+{
+	return words(0, 0x72636b31, credits, type, limit, earlier, 0);
+}
+
+static void check_answer(struct pair *pair, u32 demand, struct bytes wanted)
+{
+	link_send(pair->link, control(QUERY, demand, 0, 0));
+	check_bytes(link_receive(pair->link)->bytes, wanted);
+}
+
+static void client_introduces_itself(void)
+{
+	struct pair *pair = requester(.rchunk.reconnect = true, .rchunk.reconnect_ms = 1);
+	struct bytes first = pair->link->private_data;
+
+	check_bytes(slice(first, 8, 16), words(IDENTITY, 0x01010000, 0, 1));
+	check_eq(status(pair, "identified"), false);
+
+	reconnect(pair, SETUP(.peer.private_data = introduction(SERVER, 1, 0, 0)));
+	check_bytes(slice(pair->link->private_data, 8, 32),
+		    join(words(IDENTITY, 0x01010000, 0, 2), slice(first, 24, 16)));
+	check_eq(status(pair, "identified"), true);
+
+	step("a server that only echoes the private data");
+	reconnect(pair, SETUP(.peer.private_data = first));
+	check_eq(status(pair, "identified"), false);
+
+	step("another handle");
+	check(word_at(requester()->link->private_data, 6) != word_at(first, 6));
+}
+
+static void generations(void)
+{
+	struct pair *first = start_pair(PUPPET_LISTEN, CLIENT_SETUP(1, 0, 5)), *second;
+	struct pair *channel = connect_to(first->puppet, CLIENT_SETUP(1, 1, 9));
+	struct pair *stranger = connect_to(first->puppet, CLIENT_SETUP(2, 0, 9));
+	struct request copy = offer_null(first);
+
+	check_bytes(slice(first->link->private_data, 8, 16), words(IDENTITY, 0x01020000, 0, 0));
+	for (u32 generation = 4; generation <= 5; generation++) {
+		struct link_options late = peer_options(CLIENT_SETUP(1, 0, generation));
+
+		step("generation %u is not later", generation);
+		check(link_connect(&first->puppet->address, &late)->refused);
+	}
+	check_can_serve(first);
+
+	step("a later one, which the other channel and the other client do not notice");
+	second = connect_to(first->puppet, CLIENT_SETUP(1, 0, 6));
+	check_eq(await_loss(first), -ECONNRESET);
+	release(channel, offer(channel, MESSAGE(.xid = copy.xid)));
+	release(stranger, offer(stranger, MESSAGE(.xid = copy.xid)));
+
+	step("only the repeat waits");
+	transmit(second, MESSAGE(.xid = copy.xid, .body = rpc_call(copy.xid, 0)));
+	check_can_serve(second);
+	check_eq(status(second, "repeats_held"), 1);
+	check_answer(second, 0, control(ANSWER, 0, 128, 1));
+
+	check_eq(respond(copy, nothing()), -ENOTCONN);
+	release(second, take_request(second->puppet, copy.xid));
+	check_answer(second, 0, control(ANSWER, 0, 128, 0));
+}
+
+static void queries_raise_the_grant(void)
+{
+	struct pair *pair = responder(.rchunk.credits = 40,
+				      .peer.private_data = introduction(CLIENT, 1, 0, 1));
+	u32 naks = rnr_naks();
+
+	check_answer(pair, 2, control(ANSWER, 16, 40, 0));
+	check_answer(pair, 17, control(ANSWER, 32, 40, 0));
+	check_answer(pair, UINT32_MAX, control(ANSWER, 40, 40, 0));
+	for (u32 i = 0; i < 40; i++)
+		offer_null(pair);
+	check_answer(pair, 41, control(ANSWER, 40, 40, 0));
+	check_eq(status(pair, "overruns"), 0);
+	check_eq(rnr_naks(), naks);
+
+	step("an answer to no query, and a type that is not known");
+	check_dropped(pair, control(ANSWER, 1, 1, 0), "drops_unexpected");
+	check_dropped(pair, control(9, 1, 1, 0), "drops_unexpected");
+	check_answer(pair, 0, control(ANSWER, 0, 40, 0));
+}
+
+static void a_waiting_call_asks(void)
+{
+	struct pair *pair = requester(.peer.private_data = introduction(SERVER, 1, 0, 0));
+	struct call *slow = hold(pair), *quick = submit(pair);
+
+	check_bytes(link_receive(pair->link)->bytes, control(QUERY, 2, 0, 0));
+	link_send(pair->link, control(ANSWER, 2, 2, 0));
+	receive_xid(pair, quick->xid);
+	finish(pair, quick);
+	finish(pair, slow);
+	check_eq(status(pair, "credit_queries"), 1);
+}
+
+static void strangers_get_no_answer(void)
+{
+	struct pair *pair = responder();
+
+	link_send(pair->link, control(QUERY, 0, 0, 0));
+	check_eq(receive(pair)->proc, RDMA_ERROR);
+	check_eq(status(pair, "drops_version"), 1);
+}
+
+const struct test identity_tests[] = {
+	{ "identity: a client keeps its id, and counts its attempts", client_introduces_itself },
+	{ "identity: a later generation closes the earlier, and a repeat waits", generations },
+	{ "control: a query raises the grant, up to the limit", queries_raise_the_grant },
+	{ "control: a call that waits for a credit asks for one", a_waiting_call_asks },
+	{ "control: a peer with no identity gets ERR_VERS", strangers_get_no_answer },
+	{}
+};
