@@ -47,6 +47,23 @@ static void check_agreement(const struct rchunk_terms *ours, const struct rchunk
 	REQUIRE(agreed.remote_invalidate == (ours->remote_invalidate && theirs->remote_invalidate));
 }
 
+/* An identity counts only whole, and straight after the offer, which is at @at. */
+static void check_identity(const u8 *data, size_t len, size_t at, enum rchunk_end end)
+{
+	const u8 start[] = { 'r', 'c', 'h', 'k', 1, end };
+	struct rchunk_identity identity;
+	u8 again[RCHUNK_IDENTITY_SIZE];
+	bool present;
+
+	at += RCHUNK_PRIVATE_DATA_SIZE;
+	present = at + sizeof(again) <= len && !memcmp(data + at, start, sizeof(start));
+	REQUIRE(rchunk_identity_decode(&identity, end, data, len) == present);
+	if (!present)
+		return;
+	rchunk_identity_encode(&identity, end, again);
+	REQUIRE(!memcmp(again, data + at, sizeof(again)));
+}
+
 void fuzz(struct input *input)
 {
 	struct rchunk_terms ours = draw_terms(input);
@@ -55,8 +72,9 @@ void fuzz(struct input *input)
 	u8 *data = scratch_copy(input->data, len);
 	struct rchunk_terms seen;
 
-	read_offer(data, len, &seen);
+	found = read_offer(data, len, &seen);
 	check_agreement(&ours, &seen, len ? data : NULL, len);
+	check_identity(data, len, found, RCHUNK_END_CLIENT);
 	if (len < RCHUNK_PRIVATE_DATA_SIZE)
 		return;
 
@@ -69,6 +87,12 @@ void fuzz(struct input *input)
 	found = read_offer(data, len, &seen);
 	REQUIRE(found <= at);
 	check_agreement(&ours, found == at ? &theirs : &seen, data, len);
+
+	if (at + 8 + 5 <= len)
+		memcpy(data + at + 8, "rchk\1", 5);
+	found = read_offer(data, len, &seen);
+	check_identity(data, len, found, RCHUNK_END_CLIENT);
+	check_identity(data, len, found, RCHUNK_END_SERVER);
 
 	/* An offer that has lost its last byte is no offer. */
 	len = at + RCHUNK_PRIVATE_DATA_SIZE - 1;

@@ -238,8 +238,8 @@ static void rchunk_region_free(struct rchunk_region *region)
 
 	if (likely(region->nr_mapped))
 		rchunk_region_release_memory(region);
-	if (unlikely(region->stand_in))
-		rchunk_stand_in_free(region);
+	if (unlikely(region->substitute))
+		rchunk_substitute_free(region);
 	rchunk_block_put(region->block);
 	atomic_dec(&pool->regions);
 }

@@ -27,7 +27,7 @@ struct rchunk_region {
 	/* The memory. Only the DMA API changes @sgl once it is mapped. */
 	struct scatterlist *sgl;
 	unsigned int nents;
-	unsigned int nr_mapped;		/* 0 once @stand_in has taken its place */
+	unsigned int nr_mapped;		/* 0 once @substitute has taken its place */
 	struct kvec *vmaps;
 	unsigned int nr_vmaps;
 
@@ -38,7 +38,7 @@ struct rchunk_region {
 	struct list_head mrs;
 	unsigned int nr_live;
 	bool registered;
-	struct rchunk_stand_in *stand_in;
+	struct rchunk_substitute *substitute;
 
 	/* How work requests name it: one for each MR, or for each run of DMA addresses. */
 	union {
@@ -103,8 +103,8 @@ void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, b
 /* rw.c */
 int rchunk_rw_reserve(struct rchunk_pool *pool, u32 len);
 
-/* stand_in.c */
-void rchunk_stand_in_free(struct rchunk_region *region);
+/* substitute.c */
+void rchunk_substitute_free(struct rchunk_region *region);
 
 /* split.c */
 size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents, u32 len);

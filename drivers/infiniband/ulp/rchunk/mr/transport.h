@@ -16,8 +16,8 @@ struct rchunk_pool *rchunk_pool_create_under(struct kobject *parent, struct ib_p
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain);
 bool rchunk_region_has_key(const struct rchunk_region *region, u32 key);
 
-/* stand_in.c */
-int rchunk_stand_in_create(struct rchunk_region *region, gfp_t gfp);
-int rchunk_stand_in_register(struct rchunk_region *region, struct rchunk_chain *chain);
+/* substitute.c */
+int rchunk_substitute_create(struct rchunk_region *region, gfp_t gfp);
+int rchunk_substitute_register(struct rchunk_region *region, struct rchunk_chain *chain);
 
 #endif /* _RCHUNK_MR_TRANSPORT_H */

@@ -5,16 +5,20 @@
  *
  * If a chunk lies in the consumer's memory, the slot is first detached from that:
  *
- * 1. the session's worker makes stand-in memory, and posts LOCAL_INVs;
- * 2. when they have completed, it registers the same keys over the stand-in;
- * 3. when that has completed, the call ends. siw may still have a source's pages in TCP's
- *    hands, so there the call also waits until an rchunk peer has answered a query.
+ * 1. an rchunk peer is asked to pause its Reads and Writes, and answers when it has;
+ * 2. the session's worker makes substitute memory, and posts LOCAL_INVs;
+ * 3. when they have completed, it registers the same keys over the substitute;
+ * 4. when that has completed, the peer may go on, and the call ends.
  *
- * A peer that uses a key between steps 1 and 2 loses the connection, as it would at any
- * later time had the key only been invalidated. A reply may come at any step. It frees the
- * credit at once, and the steps run to their end all the same. Its Send With Invalidate
- * can have taken effect before or after step 2, so a detached slot relies on none, and
- * invalidates every key itself.
+ * A peer that uses a key between steps 2 and 3 loses the connection, as it would at any
+ * later time had the key only been invalidated. So step 1 protects the connection, and
+ * memory does not depend on it: it is skipped for other peers, and cut short for one that
+ * is slow to answer. But siw may have a source's pages in TCP's hands, and only the answer
+ * shows that TCP has finished with them, so there the call still waits for that.
+ *
+ * A reply during step 1 ends the call as usual. A later one frees the credit, and the steps
+ * run to their end. Its Send With Invalidate can have taken effect before or after step 3,
+ * so a detached slot relies on none, and invalidates every key itself.
  *
  * The lists and each slot's state are under the connection's lock.
  */
@@ -22,6 +26,8 @@
 #include "conn/quirks.h"
 #include "mr/transport.h"
 #include "rpc/call.h"
+
+#define RCHUNK_PAUSE_TIMEOUT	(2 * HZ)
 
 /* The slot's call has been given up, and none of its memory is within the peer's reach. */
 static void rchunk_slot_abandon(struct rchunk_slot *slot)
@@ -71,23 +77,53 @@ static void rchunk_detach_queue(struct rchunk_slot *slot, enum rchunk_slot_state
 	rchunk_session_kick(slot->session);
 }
 
+static void rchunk_detach_set_timer(struct rchunk_slot *slot, unsigned long timeout)
+{
+	rchunk_call_set_timer(slot->call, jiffies + timeout, slot->call->priv.given_up);
+}
+
+static void rchunk_detach_start(struct rchunk_slot *slot)
+{
+	slot->detached = true;
+	rchunk_detach_set_timer(slot, slot->session->link.config.stall_timeout);
+	rchunk_detach_queue(slot, RCHUNK_SLOT_INVALIDATING);
+}
+
 static void rchunk_detach_finish(struct rchunk_slot *slot)
 {
 	rchunk_conn_count(slot->session->conn, RCHUNK_COUNT_CALLS_DETACHED);
 	rchunk_slot_abandon(slot);
 }
 
-/* The answer to query number @answered has come. */
-void rchunk_detach_confirmed(struct rchunk_session *session, u64 answered)
+/* The peer has answered a query. */
+void rchunk_detach_answered(struct rchunk_session *session)
 {
 	struct rchunk_slot *slot, *next;
 
-	list_for_each_entry_safe(slot, next, &session->requester.unconfirmed, state_entry) {
-		if (slot->number > answered)
-			break;
+	list_for_each_entry_safe(slot, next, &session->requester.querying, state_entry) {
+		if (slot->number > session->control.answered)
+			continue;
 		list_del(&slot->state_entry);
-		rchunk_detach_finish(slot);
+		if (slot->state == RCHUNK_SLOT_PAUSING)
+			rchunk_detach_start(slot);
+		else
+			rchunk_detach_finish(slot);
 	}
+}
+
+static void rchunk_detach_registered(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+
+	if (session->identified) {
+		rchunk_control_unpause_peer(session);
+		if (session->link.limits.lends_pages && slot->number > session->control.answered &&
+		    rchunk_stages_borrowed(slot->stages, slot->nr_reads)) {
+			list_add_tail(&slot->state_entry, &session->requester.querying);
+			return;
+		}
+	}
+	rchunk_detach_finish(slot);
 }
 
 /* Softirq: the LOCAL_INVs or the REG_MRs have completed. */
@@ -101,12 +137,8 @@ static void rchunk_detach_completed(struct ib_cq *cq, struct ib_wc *wc)
 		/* The fence will end the call. */
 	} else if (slot->state == RCHUNK_SLOT_INVALIDATING) {
 		rchunk_detach_queue(slot, RCHUNK_SLOT_REGISTERING);
-	} else if (session->link.limits.lends_pages && session->identified &&
-		   rchunk_stages_borrowed(slot->stages, slot->nr_reads)) {
-		slot->number = rchunk_control_query(session);
-		list_add_tail(&slot->state_entry, &session->requester.unconfirmed);
 	} else {
-		rchunk_detach_finish(slot);
+		rchunk_detach_registered(slot);
 	}
 	spin_unlock(&session->conn->lock);
 }
@@ -118,7 +150,7 @@ static int rchunk_detach_invalidate(struct rchunk_slot *slot, struct rchunk_chai
 	for (stage = slot->stages; stage < slot->stages + slot->nr_stages; stage++) {
 		if (!rchunk_stage_is_borrowed(stage))
 			continue;
-		if (rchunk_stand_in_create(stage->region, GFP_KERNEL | __GFP_RETRY_MAYFAIL))
+		if (rchunk_substitute_create(stage->region, GFP_KERNEL | __GFP_RETRY_MAYFAIL))
 			return -ENOMEM;
 		rchunk_region_invalidate(stage->region, chain);
 	}
@@ -134,7 +166,7 @@ static int rchunk_detach_register(struct rchunk_slot *slot, struct rchunk_chain 
 		synchronize_rcu_expedited();
 	for (stage = slot->stages; stage < slot->stages + slot->nr_stages && !err; stage++)
 		if (rchunk_stage_is_borrowed(stage))
-			err = rchunk_stand_in_register(stage->region, chain);
+			err = rchunk_substitute_register(stage->region, chain);
 	return err;
 }
 
@@ -175,18 +207,46 @@ void rchunk_detach_resume(struct rchunk_session *session)
 	}
 }
 
-/* The slot's call has been given up, and has had any grace. Returns true if it has ended. */
-bool rchunk_slot_let_go(struct rchunk_slot *slot)
+/* The slot's call has been given up. This runs after any grace, and when a step is overdue. */
+void rchunk_slot_let_go(struct rchunk_slot *slot)
 {
-	lockdep_assert_held(&slot->session->conn->lock);
+	struct rchunk_session *session = slot->session;
 
-	if (rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
-		slot->detached = true;
-		rchunk_detach_queue(slot, RCHUNK_SLOT_INVALIDATING);
-		return false;
+	lockdep_assert_held(&session->conn->lock);
+
+	if (slot->detached) {
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
+		rchunk_conn_warn(session->conn, "cannot take back the memory of XID %#x in time",
+				 be32_to_cpu(slot->xid));
+		rchunk_link_fail(&session->link, -ETIMEDOUT);
+	} else if (slot->state == RCHUNK_SLOT_PAUSING) {
+		list_del(&slot->state_entry);
+		rchunk_detach_start(slot);
+	} else if (!rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
+		rchunk_slot_abandon(slot);
+	} else if (session->identified) {
+		slot->state = RCHUNK_SLOT_PAUSING;
+		slot->number = rchunk_control_pause_peer(session);
+		list_add_tail(&slot->state_entry, &session->requester.querying);
+		rchunk_detach_set_timer(slot, RCHUNK_PAUSE_TIMEOUT);
+	} else {
+		rchunk_detach_start(slot);
 	}
-	rchunk_slot_abandon(slot);
-	return true;
+}
+
+/* The reply has come for a slot that is no longer merely SENT. */
+void rchunk_slot_answered(struct rchunk_slot *slot)
+{
+	struct rchunk_requester *requester = &slot->session->requester;
+
+	if (slot->state == RCHUNK_SLOT_PAUSING) {
+		list_del(&slot->state_entry);
+		rchunk_control_unpause_peer(slot->session);
+	} else if (slot->state == RCHUNK_SLOT_ABANDONED) {
+		list_del(&slot->state_entry);
+		requester->nr_abandoned--;
+		requester->blocked = false;
+	}
 }
 
 /* The number of the oldest abandoned call that still awaits its reply, or U64_MAX. */

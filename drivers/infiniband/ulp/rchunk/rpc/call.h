@@ -28,6 +28,7 @@ enum rchunk_call_phase {
 /* abandon.c has the steps from one to the next. */
 enum rchunk_slot_state {
 	RCHUNK_SLOT_SENT,
+	RCHUNK_SLOT_PAUSING,
 	RCHUNK_SLOT_INVALIDATING,
 	RCHUNK_SLOT_REGISTERING,
 	RCHUNK_SLOT_ABANDONED,
@@ -45,9 +46,9 @@ struct rchunk_slot {
 	struct hlist_node xid_entry;
 	__be32 xid;
 	u64 ticket;			/* of its Send */
-	struct ib_cqe cqe;		/* of its LOCAL_INVs, or of a stand-in's REG_MRs */
+	struct ib_cqe cqe;		/* of its LOCAL_INVs, or of a substitute's REG_MRs */
 	enum rchunk_slot_state state;
-	bool detached;			/* its keys are moving, or have moved, to a stand-in */
+	bool detached;			/* its keys are moving, or have moved, to a substitute */
 
 	struct rchunk_plan plan;
 	unsigned int nr_reads;
@@ -85,9 +86,10 @@ static inline bool rchunk_slot_awaits_reply(const struct rchunk_slot *slot)
 }
 
 /* abandon.c */
-bool rchunk_slot_let_go(struct rchunk_slot *slot);
+void rchunk_slot_let_go(struct rchunk_slot *slot);
+void rchunk_slot_answered(struct rchunk_slot *slot);
 void rchunk_detach_resume(struct rchunk_session *session);
-void rchunk_detach_confirmed(struct rchunk_session *session, u64 answered);
+void rchunk_detach_answered(struct rchunk_session *session);
 void rchunk_abandoned_check(struct rchunk_session *session);
 u64 rchunk_oldest_abandoned(struct rchunk_session *session);
 

@@ -6,9 +6,9 @@
  * outstanding, and Receives are set aside for them.
  *
  * There is one kind of query, and every answer says everything. It shows that the peer is
- * alive (probe.c), and has all that was sent before (abandon.c); it gives the peer's grant,
- * raised if the query asked for that; and it counts the requests of earlier connections
- * that the peer still holds (quiesce.c).
+ * alive (probe.c); it gives the peer's grant, raised if the query asked for that; and it
+ * counts the requests of earlier connections that the peer still holds (quiesce.c). Each
+ * query also says whether the peer is to pause its Reads and Writes (abandon.c).
  */
 
 #include "rpc/call.h"
@@ -68,6 +68,7 @@ static void rchunk_control_send_query(struct rchunk_session *session)
 		return;
 	msg = send->data;
 	msg->credits = cpu_to_be32(control->demand);
+	msg->flags = cpu_to_be32(control->pauses ? RCHUNK_CONTROL_PAUSE : 0);
 	control->sent++;
 	if (control->demand)
 		control->demand_query = control->sent;
@@ -82,7 +83,7 @@ void rchunk_control_resume(struct rchunk_session *session)
 
 	if (!rchunk_session_is_open(session))
 		return;
-	if (control->answer_due)
+	if (control->answer_due && (!control->paused || list_empty(&session->responder.posted)))
 		rchunk_control_send_answer(session);
 	if (control->wanted != control->sent && control->sent == control->answered)
 		rchunk_control_send_query(session);
@@ -90,7 +91,7 @@ void rchunk_control_resume(struct rchunk_session *session)
 
 /*
  * Have a query sent after all that has been posted so far, and return its number. The
- * session is open and identified. It closes if the peer stays silent for the stall limit.
+ * session is identified. It closes if the peer stays silent for the stall limit.
  */
 u64 rchunk_control_query(struct rchunk_session *session)
 {
@@ -103,6 +104,31 @@ u64 rchunk_control_query(struct rchunk_session *session)
 	control->wanted = control->sent + 1;
 	rchunk_control_resume(session);
 	return control->wanted;
+}
+
+/* Once the query with the number that this returns is answered, the peer uses no chunk. */
+u64 rchunk_control_pause_peer(struct rchunk_session *session)
+{
+	session->control.pauses++;
+	return rchunk_control_query(session);
+}
+
+/* Undo one rchunk_control_pause_peer(). */
+void rchunk_control_unpause_peer(struct rchunk_session *session)
+{
+	if (!--session->control.pauses)
+		rchunk_control_query(session);
+}
+
+static void rchunk_control_set_paused(struct rchunk_session *session, bool paused)
+{
+	struct rchunk_control *control = &session->control;
+
+	if (paused && !control->paused)
+		control->paused_at = jiffies;
+	else if (!paused && control->paused)
+		rchunk_session_kick(session);
+	control->paused = paused;
 }
 
 static bool rchunk_control_may_widen(struct rchunk_session *session)
@@ -176,6 +202,7 @@ static bool rchunk_control_handle(struct rchunk_session *session,
 	if (msg->type == cpu_to_be32(RCHUNK_CONTROL_QUERY)) {
 		control->answer_due = true;
 		control->peer_demand = be32_to_cpu(msg->credits);
+		rchunk_control_set_paused(session, be32_to_cpu(msg->flags) & RCHUNK_CONTROL_PAUSE);
 		return true;
 	}
 	if (msg->type != cpu_to_be32(RCHUNK_CONTROL_ANSWER) || control->answered == control->sent)
@@ -184,7 +211,7 @@ static bool rchunk_control_handle(struct rchunk_session *session,
 	control->answered++;
 	control->wanted_at = jiffies;
 	rchunk_control_take_grant(session, msg);
-	rchunk_detach_confirmed(session, control->answered);
+	rchunk_detach_answered(session);
 	if (!msg->earlier_requests)
 		rchunk_quiesce_confirmed(session->conn);
 	return true;

@@ -19,6 +19,10 @@ struct rchunk_control {
 	bool answer_due;
 	u32 peer_demand;		/* in the query that is to be answered */
 
+	u32 pauses;			/* of this end's slots, those that want the peer paused */
+	bool paused;			/* the peer wants that of this end... */
+	unsigned long paused_at;	/* ...since then */
+
 	struct delayed_work widen;	/* asks for credits */
 	unsigned long widen_delay;
 	u32 demand;			/* for the next query to carry */
@@ -29,6 +33,8 @@ struct rchunk_control {
 void rchunk_control_init(struct rchunk_control *control);
 void rchunk_control_stop(struct rchunk_control *control);
 u64 rchunk_control_query(struct rchunk_session *session);
+u64 rchunk_control_pause_peer(struct rchunk_session *session);
+void rchunk_control_unpause_peer(struct rchunk_session *session);
 void rchunk_control_want_credits(struct rchunk_session *session);
 void rchunk_control_resume(struct rchunk_session *session);
 bool rchunk_control_receive(struct rchunk_session *session, struct rchunk_recv *recv);

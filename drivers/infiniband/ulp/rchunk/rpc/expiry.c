@@ -4,7 +4,7 @@
  * sent, or was sent without chunks, ends at once. One with chunks first waits out its
  * grace, in case the reply is near. abandon.c takes a sent call from there.
  *
- * A call has one timer, which stands for its deadline, then its grace, and then the limit on
+ * A call has one timer, which stands for its deadline, then its grace, and then the limits on
  * detaching it. The timers are in a tree, and one work item serves the connection. All of
  * this is under the connection's lock.
  */
@@ -105,23 +105,13 @@ EXPORT_SYMBOL_GPL(rchunk_call_cancel);
 
 static void rchunk_call_expire(struct rchunk_call *call)
 {
-	struct rchunk_session *session = rchunk_open_session(call->priv.conn);
-	struct rchunk_slot *slot = call->priv.slot;
 	int error = call->priv.due_error;
 
 	rchunk_call_stop_timer(call);
-	if (!call->priv.given_up) {
+	if (!call->priv.given_up)
 		rchunk_call_give_up(call, error);
-	} else if (call->priv.phase != RCHUNK_PHASE_SENT || !session) {
-		/* Its sender, or the fence, is about to end it. */
-	} else if (slot->detached) {
-		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
-		rchunk_conn_warn(session->conn, "cannot take back the memory of XID %#x in time",
-				 be32_to_cpu(slot->xid));
-		rchunk_link_fail(&session->link, -ETIMEDOUT);
-	} else if (!rchunk_slot_let_go(slot)) {
-		rchunk_call_set_timer(call, jiffies + session->link.config.stall_timeout, error);
-	}
+	else if (call->priv.phase == RCHUNK_PHASE_SENT && rchunk_open_session(call->priv.conn))
+		rchunk_slot_let_go(call->priv.slot);
 }
 
 void rchunk_expiry_work(struct work_struct *work)

@@ -167,15 +167,12 @@ static struct rchunk_slot *rchunk_requester_match(struct rchunk_session *session
 	if (recv->invalidated && !rchunk_slot_claim_key(slot, recv->invalidated_key))
 		return ERR_PTR(-EBADMSG);
 
-	if (unlikely(slot->state == RCHUNK_SLOT_ABANDONED)) {
-		list_del(&slot->state_entry);
-		session->requester.nr_abandoned--;
-		session->requester.blocked = false;
-	} else if (unlikely(!slot->call)) {
+	if (unlikely(slot->state != RCHUNK_SLOT_SENT))
+		rchunk_slot_answered(slot);
+	else if (unlikely(!slot->call))
 		session->probe.slot = NULL;
-	} else if (likely(!slot->detached)) {
+	if (likely(slot->call && !slot->detached))
 		rchunk_call_set_phase(slot->call, RCHUNK_PHASE_NONE);
-	}
 	hlist_del_init(&slot->xid_entry);
 	if (!slot->nr_stages)
 		list_del(&slot->entry);

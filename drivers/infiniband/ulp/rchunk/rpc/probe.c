@@ -142,7 +142,8 @@ static unsigned long rchunk_probe_interval(const struct rchunk_session *session)
 
 /*
  * For how long an answer has been owed. A query's may be behind a long line of replies, so
- * any message will do for that. The send queue's watchdog looks after a ping.
+ * any message will do for that. The send queue's watchdog looks after a ping. A peer that
+ * has paused this end owes it the end of that.
  */
 static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigned long now,
 					 unsigned long silence)
@@ -153,6 +154,8 @@ static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigne
 		waited = min(silence, now - session->control.wanted_at);
 	if (session->probe.slot && session->conn->params.probe_ms)
 		waited = max(waited, now - session->probe.called);
+	if (session->control.paused)
+		waited = max(waited, now - session->control.paused_at);
 	return waited;
 }
 
@@ -168,7 +171,7 @@ static void rchunk_probe_check(struct rchunk_session *session)
 	waited = rchunk_probe_waited(session, now, now - heard);
 	if (waited >= link->config.stall_timeout) {
 		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
-		rchunk_conn_warn(session->conn, "no answer to a probe in %u ms",
+		rchunk_conn_warn(session->conn, "the peer has not answered for %u ms",
 				 jiffies_to_msecs(waited));
 		rchunk_link_fail(link, -ETIMEDOUT);
 		return;

@@ -28,11 +28,26 @@ static int rchunk_reads_get_mrs(struct rchunk_incoming *in, bool may_wait)
 				     may_wait ? &lane->mrs.waiter : NULL);
 }
 
+/* If the link has failed, the fence will find the request. */
+static int rchunk_reads_commit(struct rchunk_incoming *in, struct rchunk_chain *chain)
+{
+	struct rchunk_session *session = in->session;
+
+	lockdep_assert_held(&session->conn->lock);
+
+	if (unlikely(session->control.paused))
+		return -EAGAIN;
+	if (rchunk_stages_bounced(in->stages, in->nr_stages))
+		rchunk_conn_count(session->conn, RCHUNK_COUNT_BOUNCES);
+	rchunk_responder_posted(in);
+	rchunk_sendq_post(&session->link, chain, &in->cqe);
+	return -EINPROGRESS;
+}
+
 /* Each Read chunk has a stage, which has its MRs. */
 static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 {
-	struct rchunk_session *session = in->session;
-	struct rchunk_conn *conn = session->conn;
+	struct rchunk_conn *conn = in->session->conn;
 	struct rchunk_chain chain = {};
 	unsigned int i;
 	int err;
@@ -44,17 +59,12 @@ static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 	if (!err && !chain.count) {
 		rchunk_pull_deliver(in);
 	} else if (!err) {
-		if (rchunk_stages_bounced(in->stages, in->nr_stages))
-			rchunk_conn_count(conn, RCHUNK_COUNT_BOUNCES);
-
-		/* If the link has failed, the fence will find the request. */
 		spin_lock_bh(&conn->lock);
-		rchunk_responder_posted(in);
-		rchunk_sendq_post(&session->link, &chain, &in->cqe);
+		err = rchunk_reads_commit(in, &chain);
 		spin_unlock_bh(&conn->lock);
-		return -EINPROGRESS;
 	}
-	rchunk_incoming_undo(in, true);
+	if (err != -EINPROGRESS)
+		rchunk_incoming_undo(in, true);
 	return err;
 }
 

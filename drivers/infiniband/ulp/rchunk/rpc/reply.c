@@ -144,6 +144,8 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
+	if (owner && unlikely(session->control.paused))
+		return -EAGAIN;
 
 	grant = rchunk_credits_grant(session, in->reply.errcode);
 	if (!grant)

@@ -313,7 +313,7 @@ void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
 	INIT_LIST_HEAD(&requester->detaching);
-	INIT_LIST_HEAD(&requester->unconfirmed);
+	INIT_LIST_HEAD(&requester->querying);
 	INIT_LIST_HEAD(&requester->abandoned);
 	requester->waiter.wake = rchunk_requester_has_mrs;
 }

@@ -19,7 +19,7 @@ struct rchunk_requester {
 
 	/* abandon.c. The lists are not emptied by the fence. */
 	struct list_head detaching;	/* slots whose next step is the worker's */
-	struct list_head unconfirmed;	/* those that await the answer to a query */
+	struct list_head querying;	/* those that await the answer to a query */
 	struct list_head abandoned;	/* those without a call that await their reply */
 	u32 nr_abandoned;
 	bool blocked;			/* they leave room for no other call... */

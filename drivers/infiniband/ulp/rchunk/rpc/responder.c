@@ -160,6 +160,8 @@ static void rchunk_responder_done(struct ib_cq *cq, struct ib_wc *wc)
 	for (op = 0; op < RCHUNK_OPS; op++)
 		if (!list_empty(&session->responder.lanes[op].waiting))
 			rchunk_session_kick(session);
+	if (unlikely(session->control.paused))
+		rchunk_control_resume(session);
 	spin_unlock(&session->conn->lock);
 
 	rchunk_incoming_end(in, 0);

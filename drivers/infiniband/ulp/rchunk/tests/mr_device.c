@@ -121,6 +121,7 @@ struct standin_mr *standin_find(struct kunit *test, u32 key)
 
 void standin_post(struct kunit *test, const struct rchunk_chain *chain)
 {
+	struct standin *standin = test->priv;
 	const struct ib_send_wr *wr;
 	unsigned int count = 0;
 	struct standin_mr *mr;
@@ -130,7 +131,7 @@ void standin_post(struct kunit *test, const struct rchunk_chain *chain)
 		if (wr->opcode == IB_WR_REG_MR) {
 			mr = to_standin_mr(reg_wr(wr)->mr);
 			KUNIT_EXPECT_FALSE(test, mr->valid);
-			KUNIT_EXPECT_NE(test, mr->key, reg_wr(wr)->key);
+			KUNIT_EXPECT_EQ(test, mr->key == reg_wr(wr)->key, standin->keeps_keys);
 			mr->valid = true;
 			mr->key = reg_wr(wr)->key;
 			mr->access = reg_wr(wr)->access;

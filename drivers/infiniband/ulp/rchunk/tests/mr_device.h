@@ -42,6 +42,7 @@ struct standin {
 	u32 fail_every;			/* allocation; 1 fails them all */
 	bool fail_dereg;
 	bool map_short;
+	bool keeps_keys;		/* a REG_MR is to have the MR's last key, not a new one */
 
 	struct rchunk_limits limits;
 	struct rchunk_pool *pool;

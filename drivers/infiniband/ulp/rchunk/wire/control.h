@@ -13,6 +13,9 @@ enum rchunk_control_type {
 	RCHUNK_CONTROL_ANSWER,
 };
 
+/* In a query: use no chunk until a query without this, and answer once none is in use. */
+#define RCHUNK_CONTROL_PAUSE	0x1
+
 /* Documentation/conformance.rst describes the fields. */
 struct rchunk_control_msg {
 	__be32 zero;
@@ -21,7 +24,7 @@ struct rchunk_control_msg {
 	__be32 type;
 	__be32 credit_limit;
 	__be32 earlier_requests;
-	__be32 reserved;
+	__be32 flags;
 };
 
 #endif /* _RCHUNK_WIRE_CONTROL_H */

@@ -18,6 +18,11 @@ static struct bytes control(u32 type, u32 credits, u32 limit, u32 earlier)
 	return words(0, 0x72636b31, credits, type, limit, earlier, 0);
 }
 
+static struct bytes pausing_query(void)
+{
+	return words(0, 0x72636b31, 0, QUERY, 0, 0, 1);
+}
+
 static void check_answer(struct pair *pair, u32 demand, struct bytes wanted)
 {
 	link_send(pair->link, control(QUERY, demand, 0, 0));
@@ -112,6 +117,62 @@ static void a_waiting_call_asks(void)
 	check_eq(status(pair, "credit_queries"), 1);
 }
 
+static void paused_responder(void)
+{
+	struct pair *pair = responder(.peer.private_data = introduction(CLIENT, 1, 0, 1));
+	struct message *read = reduced_echo(100, read_chunk(pair->link, ECHO_POSITION,
+							    sample(100), 100));
+	struct message *write = MESSAGE(.writes = { write_chunk(pair->link, 100) });
+	struct request fetched = offer(pair, read), answered = offer(pair, write);
+	struct bytes data = sample(100);
+	long posted;
+
+	link_send(pair->link, pausing_query());
+	check_bytes(link_receive(pair->link)->bytes, control(ANSWER, 0, 128, 0));
+	posted = status(pair, "send_wrs");
+	start_fetch(fetched);
+	check_eq(respond(answered, words(100), payload(data)), 0);
+	link_send(pair->link, pausing_query());
+	check_bytes(link_receive(pair->link)->bytes, control(ANSWER, 0, 128, 0));
+	check_eq(status(pair, "send_wrs"), posted + 1);
+
+	check_answer(pair, 0, control(ANSWER, 0, 128, 0));
+	check_filled(&write->writes[0], &receive(pair)->writes[0], data);
+	await(!request_status(fetched));
+
+	step("a pause that does not end");
+	pair = responder(.rchunk.stall_timeout_ms = 1000,
+			 .peer.private_data = introduction(CLIENT, 2, 0, 1));
+	link_send(pair->link, pausing_query());
+	check_eq(await_loss(pair), -ETIMEDOUT);
+}
+
+static void detaching_pauses_the_peer(void)
+{
+	struct pair *pair = requester(.rchunk.credits = 1,
+				      .peer.private_data = introduction(SERVER, 1, 0, 0));
+
+	for (u32 answers = 0; answers < 2; answers++) {
+		struct call *call = submit(pair, .results = { 2000 }, .grace_ms = 1);
+		struct message *got = receive(pair);
+
+		step("the peer %s the query in time", answers ? "answers" : "does not answer");
+		cancel(call);
+		check_bytes(link_receive(pair->link)->bytes, pausing_query());
+		if (!answers)
+			check_eq(outcome(call), -ECANCELED);
+		link_send(pair->link, control(ANSWER, 0, 1, 0));
+		check_bytes(link_receive(pair->link)->bytes, control(QUERY, 0, 0, 0));
+		link_send(pair->link, control(ANSWER, 0, 1, 0));
+		check_eq(outcome(call), -ECANCELED);
+
+		push(pair->link, &got->writes[0], sample(2000));
+		answer(pair, call->xid, nothing());
+		await(!status(pair, "calls_in_flight"));
+		check_holds(call->results[0], nothing());
+	}
+}
+
 static void strangers_get_no_answer(void)
 {
 	struct pair *pair = responder();
@@ -126,6 +187,8 @@ const struct test identity_tests[] = {
 	{ "identity: a later generation closes the earlier, and a repeat waits", generations },
 	{ "control: a query raises the grant, up to the limit", queries_raise_the_grant },
 	{ "control: a call that waits for a credit asks for one", a_waiting_call_asks },
+	{ "control: a paused responder uses no chunk", paused_responder },
+	{ "control: the peer is paused while a call is detached", detaching_pauses_the_peer },
 	{ "control: a peer with no identity gets ERR_VERS", strangers_get_no_answer },
 	{}
 };

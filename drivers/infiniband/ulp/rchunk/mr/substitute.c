@@ -4,8 +4,8 @@
  * own back while a peer may still use them. A source is copied. All of a sink is mapped
  * to one scratch page, since nobody reads it.
  *
- * rchunk_stand_in_create() makes that memory. The caller then invalidates the keys and
- * waits for the completion. rchunk_stand_in_register() unmaps the owner's memory, and
+ * rchunk_substitute_create() makes that memory. The caller then invalidates the keys and
+ * waits for the completion. rchunk_substitute_register() unmaps the owner's memory, and
  * builds REG_MRs with the keys and iovas that the MRs had. An MR's page list may change
  * only while its key is invalid, so the two steps cannot share a chain.
  *
@@ -23,18 +23,18 @@
 #include "mr/transport.h"
 #include "visibility.h"
 
-struct rchunk_stand_in_page {
+struct rchunk_substitute_page {
 	void *data;
 	u64 addr;
 };
 
 /* This struct, its pages and @pieces share one block. */
-struct rchunk_stand_in {
+struct rchunk_substitute {
 	struct rchunk_block *block;
 	struct scatterlist *pieces;	/* room for the page list of any one MR */
 	unsigned int order;		/* of each page; above 0 only for SG_GAPS MRs */
 	unsigned int nr_pages;
-	struct rchunk_stand_in_page pages[];
+	struct rchunk_substitute_page pages[];
 };
 
 /* Each MR starts in a page of its own, at its iova's offset. */
@@ -44,7 +44,7 @@ static unsigned int rchunk_segment_pages(const struct rchunk_segment *segment, u
 }
 
 /* An SG_GAPS MR may have fewer entries than pages, and then needs larger ones. */
-static unsigned int rchunk_stand_in_order(const struct rchunk_region *region)
+static unsigned int rchunk_substitute_order(const struct rchunk_region *region)
 {
 	const struct rchunk_segment *segment = region->segments;
 	const struct rchunk_mr *mr;
@@ -60,10 +60,10 @@ static unsigned int rchunk_stand_in_order(const struct rchunk_region *region)
 	return order;
 }
 
-static struct rchunk_stand_in *rchunk_stand_in_alloc(struct rchunk_region *region, gfp_t gfp)
+static struct rchunk_substitute *rchunk_substitute_alloc(struct rchunk_region *region, gfp_t gfp)
 {
-	unsigned int i, order = rchunk_stand_in_order(region), total = 0, most = 0;
-	struct rchunk_stand_in *stand_in;
+	unsigned int i, order = rchunk_substitute_order(region), total = 0, most = 0;
+	struct rchunk_substitute *substitute;
 	struct rchunk_block *block;
 	size_t head;
 
@@ -71,18 +71,18 @@ static struct rchunk_stand_in *rchunk_stand_in_alloc(struct rchunk_region *regio
 		total += rchunk_segment_pages(&region->segments[i], order);
 		most = max(most, rchunk_segment_pages(&region->segments[i], order));
 	}
-	head = struct_size(stand_in, pages, total);
+	head = struct_size(substitute, pages, total);
 	block = rchunk_block_get(&region->pool->region_cache,
 				 head + most * sizeof(struct scatterlist), gfp);
 	if (!block)
 		return NULL;
 
-	stand_in = block->data;
-	stand_in->block = block;
-	stand_in->pieces = block->data + head;
-	stand_in->order = order;
-	stand_in->nr_pages = 0;
-	return stand_in;
+	substitute = block->data;
+	substitute->block = block;
+	substitute->pieces = block->data + head;
+	substitute->order = order;
+	substitute->nr_pages = 0;
+	return substitute;
 }
 
 static void rchunk_miter_copy(struct sg_mapping_iter *from, void *to, size_t len)
@@ -97,13 +97,13 @@ static void rchunk_miter_copy(struct sg_mapping_iter *from, void *to, size_t len
 }
 
 /* Add a page that has the next @len bytes of @from at @offset, and zeroes round them. */
-static int rchunk_stand_in_add(struct rchunk_region *region, struct sg_mapping_iter *from,
+static int rchunk_substitute_add(struct rchunk_region *region, struct sg_mapping_iter *from,
 			       u32 offset, u32 len, gfp_t gfp)
 {
-	struct rchunk_stand_in *stand_in = region->stand_in;
-	struct rchunk_stand_in_page *page = &stand_in->pages[stand_in->nr_pages];
+	struct rchunk_substitute *substitute = region->substitute;
+	struct rchunk_substitute_page *page = &substitute->pages[substitute->nr_pages];
 	struct ib_device *device = region->pool->pd->device;
-	size_t size = PAGE_SIZE << stand_in->order;
+	size_t size = PAGE_SIZE << substitute->order;
 
 	/* kmalloc aligns a power of two, and siw copies slab memory rather than lend it. */
 	page->data = rchunk_fallible(kzalloc(size, gfp | __GFP_NOWARN), NULL);
@@ -117,13 +117,13 @@ static int rchunk_stand_in_add(struct rchunk_region *region, struct sg_mapping_i
 		kfree(page->data);
 		return -ENOMEM;
 	}
-	stand_in->nr_pages++;
+	substitute->nr_pages++;
 	return 0;
 }
 
-static int rchunk_stand_in_copy(struct rchunk_region *region, gfp_t gfp)
+static int rchunk_substitute_copy(struct rchunk_region *region, gfp_t gfp)
 {
-	u32 size = PAGE_SIZE << region->stand_in->order, offset, left, len;
+	u32 size = PAGE_SIZE << region->substitute->order, offset, left, len;
 	struct sg_mapping_iter from;
 	unsigned int i;
 	int err = 0;
@@ -133,38 +133,38 @@ static int rchunk_stand_in_copy(struct rchunk_region *region, gfp_t gfp)
 		offset = rchunk_page_offset(region->segments[i].iova);
 		for (left = region->segments[i].len; left && !err; left -= len, offset = 0) {
 			len = min(left, size - offset);
-			err = rchunk_stand_in_add(region, &from, offset, len, gfp);
+			err = rchunk_substitute_add(region, &from, offset, len, gfp);
 		}
 	}
 	return err;
 }
 
 /* For a registered region in a remote role. Returns 0 or -ENOMEM. Sleeps. */
-int rchunk_stand_in_create(struct rchunk_region *region, gfp_t gfp)
+int rchunk_substitute_create(struct rchunk_region *region, gfp_t gfp)
 {
-	region->stand_in = rchunk_stand_in_alloc(region, gfp);
-	if (!region->stand_in)
+	region->substitute = rchunk_substitute_alloc(region, gfp);
+	if (!region->substitute)
 		return -ENOMEM;
 	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE)
-		return rchunk_stand_in_copy(region, gfp);
-	return rchunk_stand_in_add(region, NULL, 0, 0, gfp);
+		return rchunk_substitute_copy(region, gfp);
+	return rchunk_substitute_add(region, NULL, 0, 0, gfp);
 }
-EXPORT_SYMBOL_FOR_TESTS(rchunk_stand_in_create);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_substitute_create);
 
-/* Describe @segment in stand_in->pieces, from page *@next on. Returns how many it takes. */
-static int rchunk_stand_in_split(struct rchunk_stand_in *stand_in,
+/* Describe @segment in substitute->pieces, from page *@next on. Returns how many it takes. */
+static int rchunk_substitute_split(struct rchunk_substitute *substitute,
 				 const struct rchunk_segment *segment, unsigned int *next)
 {
-	u32 size = PAGE_SIZE << stand_in->order, offset = rchunk_page_offset(segment->iova);
-	int i, count = rchunk_segment_pages(segment, stand_in->order);
-	struct scatterlist *piece = stand_in->pieces;
+	u32 size = PAGE_SIZE << substitute->order, offset = rchunk_page_offset(segment->iova);
+	int i, count = rchunk_segment_pages(segment, substitute->order);
+	struct scatterlist *piece = substitute->pieces;
 	u32 left = segment->len;
 
 	sg_init_table(piece, count);
 	for (i = 0; i < count; i++, piece++, offset = 0) {
-		unsigned int page = (*next)++ % stand_in->nr_pages;
+		unsigned int page = (*next)++ % substitute->nr_pages;
 
-		sg_dma_address(piece) = stand_in->pages[page].addr + offset;
+		sg_dma_address(piece) = substitute->pages[page].addr + offset;
 		sg_dma_len(piece) = min(left, size - offset);
 		left -= sg_dma_len(piece);
 	}
@@ -172,17 +172,17 @@ static int rchunk_stand_in_split(struct rchunk_stand_in *stand_in,
 }
 
 /* The LOCAL_INVs of all the region's keys have completed. Returns 0 or -EIO. Sleeps. */
-int rchunk_stand_in_register(struct rchunk_region *region, struct rchunk_chain *chain)
+int rchunk_substitute_register(struct rchunk_region *region, struct rchunk_chain *chain)
 {
 	const struct rchunk_segment *segment = region->segments;
-	struct rchunk_stand_in *stand_in = region->stand_in;
+	struct rchunk_substitute *substitute = region->substitute;
 	unsigned int next = 0;
 	struct rchunk_mr *mr;
 	int count, mapped;
 
 	list_for_each_entry(mr, &region->mrs, entry) {
-		count = rchunk_stand_in_split(stand_in, segment, &next);
-		mapped = rchunk_fallible(ib_map_mr_sg(mr->ib, stand_in->pieces, count, NULL,
+		count = rchunk_substitute_split(substitute, segment, &next);
+		mapped = rchunk_fallible(ib_map_mr_sg(mr->ib, substitute->pieces, count, NULL,
 						      PAGE_SIZE), -ENOMEM);
 		if (mapped != count || mr->ib->length != segment->len)
 			return -EIO;
@@ -199,18 +199,18 @@ int rchunk_stand_in_register(struct rchunk_region *region, struct rchunk_chain *
 	rchunk_region_release_memory(region);
 	return 0;
 }
-EXPORT_SYMBOL_FOR_TESTS(rchunk_stand_in_register);
+EXPORT_SYMBOL_FOR_TESTS(rchunk_substitute_register);
 
 /* No key of the region is valid. Process or atomic context. */
-void rchunk_stand_in_free(struct rchunk_region *region)
+void rchunk_substitute_free(struct rchunk_region *region)
 {
-	struct rchunk_stand_in *stand_in = region->stand_in;
+	struct rchunk_substitute *substitute = region->substitute;
 	unsigned int i;
 
-	for (i = 0; i < stand_in->nr_pages; i++) {
-		rchunk_dma_unmap_single(region->pool->pd->device, stand_in->pages[i].addr,
-					PAGE_SIZE << stand_in->order, rchunk_region_dir(region));
-		kfree(stand_in->pages[i].data);
+	for (i = 0; i < substitute->nr_pages; i++) {
+		rchunk_dma_unmap_single(region->pool->pd->device, substitute->pages[i].addr,
+					PAGE_SIZE << substitute->order, rchunk_region_dir(region));
+		kfree(substitute->pages[i].data);
 	}
-	rchunk_block_put(stand_in->block);
+	rchunk_block_put(substitute->block);
 }
