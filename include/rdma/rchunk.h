@@ -14,8 +14,10 @@
  * 4. Between two rchunk ends, once a repeated call has completed, no earlier copy runs.
  *
  * The first has an exception on siw, which lends pages to TCP. If the connection is
- * lost, or a faulty peer replies before it has taken a Read that it asked for, TCP may
- * still send from the call's source pages. It holds them, so they may be freed.
+ * lost during a Read, or a peer that is not rchunk's is in mid-Read when its call is given
+ * up or when it replies, TCP may still send from the call's source pages. It holds them,
+ * so they may be freed. Documentation/failures.rst lists what the second and third cannot
+ * cover with such a peer.
  *
  * There are four parts: connections; calls; requests; and the simple API, which
  * adds ONC RPC headers and XDR and is all that most consumers need.
@@ -114,6 +116,8 @@ struct rchunk_ops {
  * @RCHUNK_CONN_NO_PROBES: never probe a silent peer, and so wait for ever for a dead one.
  *	&rchunk_params.probe_ms must be 0.
  * @RCHUNK_CONN_MEMALLOC: start as after rchunk_conn_set_memalloc(), which covers connecting
+ * @RCHUNK_CONN_NULL_FIRST: open each connection to a peer that is not rchunk with a call of
+ *	procedure 0. Its grant comes only with a reply, so a slow first call would hold up others.
  */
 enum rchunk_conn_flags {
 	RCHUNK_CONN_ATOMIC_CALLS		= 1 << 0,
@@ -125,6 +129,7 @@ enum rchunk_conn_flags {
 	RCHUNK_CONN_RECONNECT			= 1 << 4,
 	RCHUNK_CONN_NO_PROBES			= 1 << 5,
 	RCHUNK_CONN_MEMALLOC			= 1 << 6,
+	RCHUNK_CONN_NULL_FIRST			= 1 << 7,
 };
 
 /**
@@ -151,7 +156,8 @@ enum rchunk_conn_flags {
  *	counts as the memory that it takes, which is a power of two.
  * @listener_fetch_bytes: the same for all of a listener's connections (256 MiB)
  * @max_conns: connections that a listener holds at once (1,024). One counts until it
- *	has closed and its last request has been put.
+ *	has closed and its last request has been put. An rchunk client that connects again
+ *	may exceed the limit by one, since its old requests may be waiting for new ones.
  * @shared_receives: give a listener's connections one receive queue (SRQ) of up
  *	to this many entries on each device, up to 32,768 (none). For trusted
  *	peers: they share a PD, and one that overruns its credits can harm others.
@@ -166,8 +172,7 @@ enum rchunk_conn_flags {
  *	it keeps a credit and draws an XID from rchunk_conn_next_xid(). Any reply will do.
  *	(By default a probe follows 10 s of silence at the listening end and 15 s at the
  *	other, and the peer's rchunk or adapter answers it, however busy the service is.)
- * @probe_program: the RPC program of that call (0). If it is set, such a call also opens
- *	each connection to a peer that is not rchunk, whose grant comes only with a reply.
+ * @probe_program: the RPC program of that call, and of %RCHUNK_CONN_NULL_FIRST's (0)
  * @probe_version: and its version (0)
  * @reconnect_ms: the first wait before reconnecting (100 ms). It doubles with each
  *	failure, and a random share of up to half is taken off.
@@ -255,9 +260,10 @@ void rchunk_conn_reset(struct rchunk_conn *conn);
  *
  * Context: Process; sleeps. Not from a callback of @conn.
  * Return: 0, -ETIMEDOUT, -EINTR (a fatal signal), -EINVAL, or -ENOTCONN (the handle has
- * closed, so the peer cannot be asked). These two say that nobody can tell, and are
- * reported once for each loss: -EOPNOTSUPP (the peer is not &rchunk_conn_info.identified)
- * and -ESTALE (it has restarted, or another machine has its address).
+ * closed, so the peer cannot be asked). Or it has waited for all that it can, but nobody
+ * can tell what became of some call, which stays so for the handle's life: -EOPNOTSUPP (its
+ * peer was not &rchunk_conn_info.identified), or else -ESTALE (its peer has restarted, or
+ * another machine has that address).
  */
 int __must_check rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms);
 
@@ -765,7 +771,8 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
  * The call ends at once with -ECANCELED if it has not been sent or has no chunks.
  * Otherwise the peer can reach its memory, so it ends as usual if the reply comes
  * within its grace. If not, rchunk moves its keys to memory of its own, and then ends
- * it. The peer can go on using the chunks, and the connection is not disturbed.
+ * it. The peer can go on using the chunks, and the connection is not disturbed. That
+ * needs a working link: one that stays silent is closed within 7 s of the grace's end.
  *
  * A call that was sent keeps its credit and XID until the reply comes, and may still
  * run at the peer: see rchunk_conn_quiesce().

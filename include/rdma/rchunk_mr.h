@@ -189,7 +189,7 @@ struct rchunk_segment {
 
 /**
  * struct rchunk_limits - what a device can do
- * @mr_pages: pages in the largest MR, or list entries if @gaps; at most 2,048
+ * @mr_pages: pages in the largest MR, and its list entries if @gaps; at most 2,048
  * @max_mrs: MRs on the device
  * @send_sges: SGEs in a Send or a Write
  * @recv_sges: SGEs in a Receive

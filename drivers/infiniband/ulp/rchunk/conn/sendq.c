@@ -198,6 +198,17 @@ bool rchunk_sendq_is_awaited(struct rchunk_link *link)
 	return awaited;
 }
 
+/* When a completion last came, or became due on an idle queue. */
+unsigned long rchunk_sendq_progress(struct rchunk_link *link)
+{
+	unsigned long progress;
+
+	spin_lock_bh(&link->sendq.lock);
+	progress = link->sendq.progress;
+	spin_unlock_bh(&link->sendq.lock);
+	return progress;
+}
+
 void rchunk_sendq_init(struct rchunk_sendq *sendq)
 {
 	spin_lock_init(&sendq->lock);

@@ -46,5 +46,6 @@ void rchunk_sendq_post(struct rchunk_link *link, struct rchunk_chain *chain, str
 void rchunk_sendq_flush(struct rchunk_link *link);
 bool rchunk_sendq_may_have_sent(struct rchunk_link *link, u64 ticket, bool registers);
 bool rchunk_sendq_is_awaited(struct rchunk_link *link);
+unsigned long rchunk_sendq_progress(struct rchunk_link *link);
 
 #endif /* _RCHUNK_CONN_SENDQ_H */

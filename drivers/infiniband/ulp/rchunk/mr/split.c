@@ -4,7 +4,8 @@
  * an IOMMU or a bounce buffer can both close gaps and open them.
  *
  * An ordinary MR is a list of pages, so its bytes can jump only from the end of
- * one page to the start of another. An SG_GAPS MR is a list of any extents.
+ * one page to the start of another. An SG_GAPS MR is a list of any extents. It too gets
+ * an entry for each page's worth of bytes, so that substitute.c can move it to single pages.
  * Either way, whatever fits in an MR still fits with its head cut off, so
  * filling each MR before starting the next gives the fewest.
  *
@@ -44,15 +45,14 @@ static __always_inline struct rchunk_extent rchunk_next_extent(struct scatterlis
 /* An entry is cut only where an MR is full, and spans at most two partial pages. */
 size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents, u32 len)
 {
-	if (limits->gaps)
-		return nents;
 	return size_add(nents, size_add(PFN_DOWN(len), size_mul(2, nents)) / limits->mr_pages);
 }
 
 static void rchunk_span_close(struct rchunk_splitter *splitter)
 {
 	sg_mark_end(splitter->piece - 1);
-	splitter->span->class = rchunk_mr_class(splitter->used);
+	splitter->span->class = rchunk_mr_class(max_t(u32, splitter->used,
+						      PFN_UP(splitter->span->len)));
 	splitter->span++;
 	splitter->used = 0;
 }
@@ -68,6 +68,7 @@ static void rchunk_span_add(struct rchunk_splitter *splitter, struct rchunk_exte
 		*splitter->span = (struct rchunk_span){};
 
 	if (splitter->gaps) {
+		len = min(len, (splitter->capacity << PAGE_SHIFT) - splitter->span->len);
 		splitter->used++;
 	} else {
 		len = min(len, ((splitter->capacity - splitter->used) << PAGE_SHIFT) - offset);
@@ -105,7 +106,8 @@ void rchunk_split_into_mrs(struct rchunk_region *region)
 
 		do {
 			rchunk_span_add(&splitter, &extent);
-			if (splitter.used == splitter.capacity)
+			if (splitter.used == splitter.capacity ||
+			    splitter.span->len == splitter.capacity << PAGE_SHIFT)
 				rchunk_span_close(&splitter);
 		} while (extent.len);
 	}

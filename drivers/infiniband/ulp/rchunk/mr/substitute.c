@@ -32,44 +32,33 @@ struct rchunk_substitute_page {
 struct rchunk_substitute {
 	struct rchunk_block *block;
 	struct scatterlist *pieces;	/* room for the page list of any one MR */
-	unsigned int order;		/* of each page; above 0 only for SG_GAPS MRs */
 	unsigned int nr_pages;
 	struct rchunk_substitute_page pages[];
 };
 
-/* Each MR starts in a page of its own, at its iova's offset. */
-static unsigned int rchunk_segment_pages(const struct rchunk_segment *segment, unsigned int order)
+/* Each MR starts in a page of its own: at its iova's offset, unless it is of type SG_GAPS. */
+static u32 rchunk_segment_offset(const struct rchunk_region *region,
+				 const struct rchunk_segment *segment)
 {
-	return DIV_ROUND_UP(rchunk_page_offset(segment->iova) + segment->len, PAGE_SIZE << order);
+	return region->pool->limits.gaps ? 0 : rchunk_page_offset(segment->iova);
 }
 
-/* An SG_GAPS MR may have fewer entries than pages, and then needs larger ones. */
-static unsigned int rchunk_substitute_order(const struct rchunk_region *region)
+static unsigned int rchunk_segment_pages(const struct rchunk_region *region,
+					 const struct rchunk_segment *segment)
 {
-	const struct rchunk_segment *segment = region->segments;
-	const struct rchunk_mr *mr;
-	unsigned int order = 0;
-
-	list_for_each_entry(mr, &region->mrs, entry) {
-		u32 entries = rchunk_class_size(region->pool, mr->class);
-
-		while (rchunk_segment_pages(segment, order) > entries)
-			order++;
-		segment++;
-	}
-	return order;
+	return PFN_UP(rchunk_segment_offset(region, segment) + segment->len);
 }
 
 static struct rchunk_substitute *rchunk_substitute_alloc(struct rchunk_region *region, gfp_t gfp)
 {
-	unsigned int i, order = rchunk_substitute_order(region), total = 0, most = 0;
+	unsigned int i, total = 0, most = 0;
 	struct rchunk_substitute *substitute;
 	struct rchunk_block *block;
 	size_t head;
 
 	for (i = 0; i < region->nr_mrs; i++) {
-		total += rchunk_segment_pages(&region->segments[i], order);
-		most = max(most, rchunk_segment_pages(&region->segments[i], order));
+		total += rchunk_segment_pages(region, &region->segments[i]);
+		most = max(most, rchunk_segment_pages(region, &region->segments[i]));
 	}
 	head = struct_size(substitute, pages, total);
 	block = rchunk_block_get(&region->pool->region_cache,
@@ -80,7 +69,6 @@ static struct rchunk_substitute *rchunk_substitute_alloc(struct rchunk_region *r
 	substitute = block->data;
 	substitute->block = block;
 	substitute->pieces = block->data + head;
-	substitute->order = order;
 	substitute->nr_pages = 0;
 	return substitute;
 }
@@ -98,21 +86,20 @@ static void rchunk_miter_copy(struct sg_mapping_iter *from, void *to, size_t len
 
 /* Add a page that has the next @len bytes of @from at @offset, and zeroes round them. */
 static int rchunk_substitute_add(struct rchunk_region *region, struct sg_mapping_iter *from,
-			       u32 offset, u32 len, gfp_t gfp)
+				 u32 offset, u32 len, gfp_t gfp)
 {
 	struct rchunk_substitute *substitute = region->substitute;
 	struct rchunk_substitute_page *page = &substitute->pages[substitute->nr_pages];
 	struct ib_device *device = region->pool->pd->device;
-	size_t size = PAGE_SIZE << substitute->order;
 
 	/* kmalloc aligns a power of two, and siw copies slab memory rather than lend it. */
-	page->data = rchunk_fallible(kzalloc(size, gfp | __GFP_NOWARN), NULL);
+	page->data = rchunk_fallible(kzalloc(PAGE_SIZE, gfp | __GFP_NOWARN), NULL);
 	if (!page->data)
 		return -ENOMEM;
 	if (len)
 		rchunk_miter_copy(from, page->data + offset, len);
 
-	page->addr = rchunk_dma_map_single(device, page->data, size, rchunk_region_dir(region));
+	page->addr = rchunk_dma_map_single(device, page->data, PAGE_SIZE, rchunk_region_dir(region));
 	if (rchunk_dma_mapping_error(device, page->addr)) {
 		kfree(page->data);
 		return -ENOMEM;
@@ -123,49 +110,57 @@ static int rchunk_substitute_add(struct rchunk_region *region, struct sg_mapping
 
 static int rchunk_substitute_copy(struct rchunk_region *region, gfp_t gfp)
 {
-	u32 size = PAGE_SIZE << region->substitute->order, offset, left, len;
 	struct sg_mapping_iter from;
+	u32 offset, left, len;
 	unsigned int i;
 	int err = 0;
 
 	sg_miter_start(&from, region->sgl, region->nents, SG_MITER_FROM_SG);
 	for (i = 0; i < region->nr_mrs; i++) {
-		offset = rchunk_page_offset(region->segments[i].iova);
+		offset = rchunk_segment_offset(region, &region->segments[i]);
 		for (left = region->segments[i].len; left && !err; left -= len, offset = 0) {
-			len = min(left, size - offset);
+			len = min_t(u32, left, PAGE_SIZE - offset);
 			err = rchunk_substitute_add(region, &from, offset, len, gfp);
 		}
 	}
 	return err;
 }
 
-/* For a registered region in a remote role. Returns 0 or -ENOMEM. Sleeps. */
+/* For a registered region in a remote role, which may have one. Returns 0 or -ENOMEM. Sleeps. */
 int rchunk_substitute_create(struct rchunk_region *region, gfp_t gfp)
 {
+	int err;
+
+	if (region->substitute)
+		return 0;
 	region->substitute = rchunk_substitute_alloc(region, gfp);
 	if (!region->substitute)
 		return -ENOMEM;
 	if (region->role == RCHUNK_ROLE_REMOTE_SOURCE)
-		return rchunk_substitute_copy(region, gfp);
-	return rchunk_substitute_add(region, NULL, 0, 0, gfp);
+		err = rchunk_substitute_copy(region, gfp);
+	else
+		err = rchunk_substitute_add(region, NULL, 0, 0, gfp);
+	if (err)
+		rchunk_substitute_free(region);
+	return err;
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_substitute_create);
 
 /* Describe @segment in substitute->pieces, from page *@next on. Returns how many it takes. */
-static int rchunk_substitute_split(struct rchunk_substitute *substitute,
-				 const struct rchunk_segment *segment, unsigned int *next)
+static int rchunk_substitute_split(struct rchunk_region *region,
+				   const struct rchunk_segment *segment, unsigned int *next)
 {
-	u32 size = PAGE_SIZE << substitute->order, offset = rchunk_page_offset(segment->iova);
-	int i, count = rchunk_segment_pages(segment, substitute->order);
+	u32 offset = rchunk_segment_offset(region, segment), left = segment->len;
+	struct rchunk_substitute *substitute = region->substitute;
+	int i, count = rchunk_segment_pages(region, segment);
 	struct scatterlist *piece = substitute->pieces;
-	u32 left = segment->len;
 
 	sg_init_table(piece, count);
 	for (i = 0; i < count; i++, piece++, offset = 0) {
 		unsigned int page = (*next)++ % substitute->nr_pages;
 
 		sg_dma_address(piece) = substitute->pages[page].addr + offset;
-		sg_dma_len(piece) = min(left, size - offset);
+		sg_dma_len(piece) = min_t(u32, left, PAGE_SIZE - offset);
 		left -= sg_dma_len(piece);
 	}
 	return count;
@@ -181,7 +176,7 @@ int rchunk_substitute_register(struct rchunk_region *region, struct rchunk_chain
 	int count, mapped;
 
 	list_for_each_entry(mr, &region->mrs, entry) {
-		count = rchunk_substitute_split(substitute, segment, &next);
+		count = rchunk_substitute_split(region, segment, &next);
 		mapped = rchunk_fallible(ib_map_mr_sg(mr->ib, substitute->pieces, count, NULL,
 						      PAGE_SIZE), -ENOMEM);
 		if (mapped != count || mr->ib->length != segment->len)
@@ -201,7 +196,7 @@ int rchunk_substitute_register(struct rchunk_region *region, struct rchunk_chain
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_substitute_register);
 
-/* No key of the region is valid. Process or atomic context. */
+/* No key of the region leads to the substitute. Process or atomic context. */
 void rchunk_substitute_free(struct rchunk_region *region)
 {
 	struct rchunk_substitute *substitute = region->substitute;
@@ -209,8 +204,9 @@ void rchunk_substitute_free(struct rchunk_region *region)
 
 	for (i = 0; i < substitute->nr_pages; i++) {
 		rchunk_dma_unmap_single(region->pool->pd->device, substitute->pages[i].addr,
-					PAGE_SIZE << substitute->order, rchunk_region_dir(region));
+					PAGE_SIZE, rchunk_region_dir(region));
 		kfree(substitute->pages[i].data);
 	}
 	rchunk_block_put(substitute->block);
+	region->substitute = NULL;
 }

@@ -16,6 +16,8 @@
  * is slow to answer. But siw may have a source's pages in TCP's hands, and only the answer
  * shows that TCP has finished with them, so there the call still waits for that.
  *
+ * One slot at a time is between steps 2 and 3, so that no other's work lengthens that gap.
+ *
  * A reply during step 1 ends the call as usual. A later one frees the credit, and the steps
  * run to their end. Its Send With Invalidate can have taken effect before or after step 3,
  * so a detached slot relies on none, and invalidates every key itself.
@@ -28,6 +30,7 @@
 #include "rpc/call.h"
 
 #define RCHUNK_PAUSE_TIMEOUT	(2 * HZ)
+#define RCHUNK_DETACH_SILENCE	(5 * HZ)
 
 /* The slot's call has been given up, and none of its memory is within the peer's reach. */
 static void rchunk_slot_abandon(struct rchunk_slot *slot)
@@ -64,29 +67,35 @@ static bool rchunk_stages_borrowed(const struct rchunk_stage *stages, unsigned i
 	return false;
 }
 
-/* A slot whose keys are invalid goes first, to keep that time short. */
-static void rchunk_detach_queue(struct rchunk_slot *slot, enum rchunk_slot_state state)
+static void rchunk_detach_set_timer(struct rchunk_slot *slot, unsigned long due)
 {
-	struct list_head *detaching = &slot->session->requester.detaching;
-
-	slot->state = state;
-	if (state == RCHUNK_SLOT_REGISTERING)
-		list_add(&slot->state_entry, detaching);
-	else
-		list_add_tail(&slot->state_entry, detaching);
-	rchunk_session_kick(slot->session);
+	rchunk_call_set_timer(slot->call, due, slot->call->priv.given_up);
 }
 
-static void rchunk_detach_set_timer(struct rchunk_slot *slot, unsigned long timeout)
+/*
+ * Work requests complete in order, so a detach waits behind any Send that the peer has not
+ * acknowledged. It may take the stall limit on a busy link, but far less on a silent one,
+ * where a killed process would otherwise wait for a cut cable.
+ */
+static unsigned long rchunk_detach_deadline(struct rchunk_slot *slot)
 {
-	rchunk_call_set_timer(slot->call, jiffies + timeout, slot->call->priv.given_up);
+	struct rchunk_session *session = slot->session;
+	long since_start = max3(0L,
+				(long)(READ_ONCE(session->probe.heard) - slot->detached_at),
+				(long)(rchunk_sendq_progress(&session->link) - slot->detached_at));
+
+	return slot->detached_at + min_t(unsigned long, since_start + RCHUNK_DETACH_SILENCE,
+					 session->link.config.stall_timeout);
 }
 
 static void rchunk_detach_start(struct rchunk_slot *slot)
 {
 	slot->detached = true;
-	rchunk_detach_set_timer(slot, slot->session->link.config.stall_timeout);
-	rchunk_detach_queue(slot, RCHUNK_SLOT_INVALIDATING);
+	slot->detached_at = jiffies;
+	rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
+	slot->state = RCHUNK_SLOT_INVALIDATING;
+	list_add_tail(&slot->state_entry, &slot->session->requester.detaching);
+	rchunk_session_kick(slot->session);
 }
 
 static void rchunk_detach_finish(struct rchunk_slot *slot)
@@ -136,74 +145,94 @@ static void rchunk_detach_completed(struct ib_cq *cq, struct ib_wc *wc)
 	if (!rchunk_session_is_open(session)) {
 		/* The fence will end the call. */
 	} else if (slot->state == RCHUNK_SLOT_INVALIDATING) {
-		rchunk_detach_queue(slot, RCHUNK_SLOT_REGISTERING);
+		slot->state = RCHUNK_SLOT_REGISTERING;
+		rchunk_session_kick(session);
 	} else {
 		rchunk_detach_registered(slot);
 	}
 	spin_unlock(&session->conn->lock);
 }
 
-static int rchunk_detach_invalidate(struct rchunk_slot *slot, struct rchunk_chain *chain)
+static void rchunk_detach_post(struct rchunk_slot *slot, struct rchunk_chain *chain)
 {
-	struct rchunk_stage *stage;
+	slot->cqe.done = rchunk_detach_completed;
+	rchunk_sendq_post(&slot->session->link, chain, &slot->cqe);
+}
 
-	for (stage = slot->stages; stage < slot->stages + slot->nr_stages; stage++) {
-		if (!rchunk_stage_is_borrowed(stage))
-			continue;
-		if (rchunk_substitute_create(stage->region, GFP_KERNEL | __GFP_RETRY_MAYFAIL))
+/* A substitute stays for as long as the peer is slow, so it takes no emergency reserves. */
+static int rchunk_detach_invalidate(struct rchunk_slot *slot)
+{
+	const gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOMEMALLOC;
+	struct rchunk_stage *stage, *end = slot->stages + slot->nr_stages;
+	struct rchunk_chain chain = {};
+
+	for (stage = slot->stages; stage < end; stage++)
+		if (rchunk_stage_is_borrowed(stage) && rchunk_substitute_create(stage->region, gfp))
 			return -ENOMEM;
-		rchunk_region_invalidate(stage->region, chain);
-	}
+	for (stage = slot->stages; stage < end; stage++)
+		if (rchunk_stage_is_borrowed(stage))
+			rchunk_region_invalidate(stage->region, &chain);
+	rchunk_detach_post(slot, &chain);
 	return 0;
 }
 
-static int rchunk_detach_register(struct rchunk_slot *slot, struct rchunk_chain *chain)
-{
-	struct rchunk_stage *stage;
-	int err = 0;
-
-	if (rchunk_invalidates_without_waiting(slot->session->link.pd->device))
-		synchronize_rcu_expedited();
-	for (stage = slot->stages; stage < slot->stages + slot->nr_stages && !err; stage++)
-		if (rchunk_stage_is_borrowed(stage))
-			err = rchunk_substitute_register(stage->region, chain);
-	return err;
-}
-
-/* If a step fails, only the fence can get the call's memory back. */
-static void rchunk_detach_step(struct rchunk_slot *slot)
+/* If this fails, only the fence can get the call's memory back. */
+static void rchunk_detach_register(struct rchunk_slot *slot)
 {
 	struct rchunk_link *link = &slot->session->link;
 	struct rchunk_chain chain = {};
-	int err;
+	struct rchunk_stage *stage;
+	int err = 0;
 
-	if (slot->state == RCHUNK_SLOT_INVALIDATING)
-		err = rchunk_detach_invalidate(slot, &chain);
-	else
-		err = rchunk_detach_register(slot, &chain);
-	if (err) {
-		rchunk_link_warn(link, "cannot take back the memory of XID %#x: %pe",
-				 be32_to_cpu(slot->xid), ERR_PTR(err));
-		rchunk_link_fail(link, err);
+	if (rchunk_invalidates_without_waiting(link->pd->device))
+		synchronize_rcu_expedited();
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages && !err; stage++)
+		if (rchunk_stage_is_borrowed(stage))
+			err = rchunk_substitute_register(stage->region, &chain);
+	if (!err) {
+		rchunk_detach_post(slot, &chain);
 		return;
 	}
-	slot->cqe.done = rchunk_detach_completed;
-	rchunk_sendq_post(link, &chain, &slot->cqe);
+	rchunk_link_warn(link, "cannot take back the memory of XID %#x: %pe",
+			 be32_to_cpu(slot->xid), ERR_PTR(err));
+	rchunk_link_fail(link, err);
 }
 
-/* The session's worker. The fence waits for that, and nothing else frees these slots. */
+/*
+ * The session's worker. The fence waits for that, and nothing else frees these slots.
+ * The call's timer limits the wait for memory.
+ */
 void rchunk_detach_resume(struct rchunk_session *session)
 	__must_hold(&session->conn->lock)
 {
-	struct list_head *detaching = &session->requester.detaching;
+	struct rchunk_requester *requester = &session->requester;
+	struct rchunk_conn *conn = session->conn;
 	struct rchunk_slot *slot;
+	int err;
 
-	while (!list_empty(detaching) && rchunk_session_is_open(session)) {
-		slot = list_first_entry(detaching, struct rchunk_slot, state_entry);
-		list_del(&slot->state_entry);
-		spin_unlock_bh(&session->conn->lock);
-		rchunk_detach_step(slot);
-		spin_lock_bh(&session->conn->lock);
+	while (rchunk_session_is_open(session)) {
+		slot = requester->between_keys;
+		if (slot && slot->state == RCHUNK_SLOT_REGISTERING) {
+			requester->between_keys = NULL;
+			list_del(&slot->state_entry);
+			spin_unlock_bh(&conn->lock);
+			rchunk_detach_register(slot);
+			spin_lock_bh(&conn->lock);
+			continue;
+		}
+		if (slot || list_empty(&requester->detaching))
+			return;
+
+		slot = list_first_entry(&requester->detaching, struct rchunk_slot, state_entry);
+		requester->between_keys = slot;
+		spin_unlock_bh(&conn->lock);
+		err = rchunk_detach_invalidate(slot);
+		spin_lock_bh(&conn->lock);
+		if (err) {
+			requester->between_keys = NULL;
+			rchunk_session_retry(session);
+			return;
+		}
 	}
 }
 
@@ -214,7 +243,9 @@ void rchunk_slot_let_go(struct rchunk_slot *slot)
 
 	lockdep_assert_held(&session->conn->lock);
 
-	if (slot->detached) {
+	if (slot->detached && time_before(jiffies, rchunk_detach_deadline(slot))) {
+		rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
+	} else if (slot->detached) {
 		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
 		rchunk_conn_warn(session->conn, "cannot take back the memory of XID %#x in time",
 				 be32_to_cpu(slot->xid));
@@ -228,7 +259,7 @@ void rchunk_slot_let_go(struct rchunk_slot *slot)
 		slot->state = RCHUNK_SLOT_PAUSING;
 		slot->number = rchunk_control_pause_peer(session);
 		list_add_tail(&slot->state_entry, &session->requester.querying);
-		rchunk_detach_set_timer(slot, RCHUNK_PAUSE_TIMEOUT);
+		rchunk_detach_set_timer(slot, jiffies + RCHUNK_PAUSE_TIMEOUT);
 	} else {
 		rchunk_detach_start(slot);
 	}
@@ -262,7 +293,7 @@ u64 rchunk_oldest_abandoned(struct rchunk_session *session)
  * Is a new connection the only way for calls to go on? That would cost the peer's calls
  * theirs, so the listening end asks for one only on behalf of a call that is waiting.
  */
-static bool rchunk_abandoned_block(struct rchunk_session *session)
+static bool rchunk_abandoned_are_blocking(struct rchunk_session *session)
 {
 	const struct rchunk_requester *requester = &session->requester;
 	const struct rchunk_credits *credits = &session->credits;
@@ -282,7 +313,7 @@ void rchunk_abandoned_check(struct rchunk_session *session)
 	unsigned long limit = session->link.config.stall_timeout;
 	bool was_blocked = requester->blocked;
 
-	requester->blocked = requester->nr_abandoned && rchunk_abandoned_block(session);
+	requester->blocked = requester->nr_abandoned && rchunk_abandoned_are_blocking(session);
 	if (!requester->nr_abandoned)
 		return;
 

@@ -59,6 +59,7 @@ struct rchunk_slot {
 	/* Like @stages, these are not cleared. */
 	struct list_head state_entry;	/* in one of the requester's lists for abandon.c */
 	u64 number;			/* of its query, and later among the abandoned */
+	unsigned long detached_at;
 	struct ib_send_wr barrier;
 };
 
@@ -118,7 +119,7 @@ void rchunk_queue_prune(struct rchunk_conn *conn);
 struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32 xid);
 void rchunk_requester_wake(struct rchunk_session *session);
 bool rchunk_requester_lacks_credits(struct rchunk_session *session);
-bool rchunk_requester_opened_with_repeat(struct rchunk_session *session);
+u32 rchunk_conn_next_call_sends(struct rchunk_conn *conn);
 int rchunk_requester_launch(struct rchunk_draft *draft);
 int rchunk_requester_submit(struct rchunk_conn *conn, struct rchunk_call *call, gfp_t gfp);
 

@@ -167,6 +167,7 @@ void rchunk_record_attach(struct rchunk_client_record *record, struct rchunk_ses
 	WRITE_ONCE(session->record, record);
 
 	spin_lock_bh(&record->lock);
+	WRITE_ONCE(record->nr_sessions, record->nr_sessions + 1);
 	if (record->identity.generation == session->peer.generation)
 		record->session = session;
 	else
@@ -180,6 +181,7 @@ void rchunk_record_detach(struct rchunk_session *session)
 	struct rchunk_client_record *record = session->record;
 
 	spin_lock_bh(&record->lock);
+	WRITE_ONCE(record->nr_sessions, record->nr_sessions - 1);
 	if (record->session == session)
 		record->session = NULL;
 	spin_unlock_bh(&record->lock);

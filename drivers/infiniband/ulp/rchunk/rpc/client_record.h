@@ -29,6 +29,7 @@ struct rchunk_client_record {
 	struct rchunk_session *session;	/* of that generation, or NULL; not held */
 	struct rb_root copies;		/* the earlier and the held requests, by XID */
 	u32 nr_earlier;
+	u32 nr_sessions;
 };
 
 /* It names the set of records, and so is new each time that the module is loaded. */

@@ -147,7 +147,8 @@ void rchunk_control_want_credits(struct rchunk_session *session)
 
 	if (!rchunk_control_may_widen(session) || !rchunk_session_is_open(session))
 		return;
-	if (!control->demand_query && rchunk_requester_opened_with_repeat(session))
+	if (!control->demand_query && session->requester.opened_with_repeat &&
+	    !session->requester.answered)
 		delay = RCHUNK_WIDEN_DELAY_REPEAT;
 	queue_delayed_work(rchunk_wq, &control->widen, delay);
 }
@@ -161,8 +162,9 @@ static void rchunk_control_widen_work(struct work_struct *work)
 	spin_lock_bh(&conn->lock);
 	if (rchunk_session_is_open(session) && rchunk_requester_lacks_credits(session)) {
 		rchunk_credits_ask(session);
-		rchunk_requester_wake(session);
-		if (!rchunk_credits_available(credits) && rchunk_control_may_widen(session)) {
+		if (rchunk_credits_available(credits)) {
+			rchunk_requester_wake(session);
+		} else if (rchunk_control_may_widen(session)) {
 			session->control.demand = credits->calls + credits->keeps_one +
 						  max(conn->nr_queued, 1U);
 			rchunk_conn_count(conn, RCHUNK_COUNT_CREDIT_QUERIES);
@@ -188,8 +190,6 @@ static void rchunk_control_take_grant(struct rchunk_session *session,
 		control->widen_delay = min(2 * control->widen_delay,
 					   (unsigned long)RCHUNK_WIDEN_DELAY_MAX);
 	rchunk_requester_wake(session);
-	if (rchunk_requester_lacks_credits(session))
-		rchunk_control_want_credits(session);
 }
 
 /* Returns false if the message makes no sense now. */

@@ -241,7 +241,8 @@ u32 rchunk_credits_grant(struct rchunk_session *session, bool is_error)
 
 /*
  * The credit value for the answer to a query, which must be queued before the lock is
- * dropped. The grant doubles if the peer has calls for more, as far as buffers allow.
+ * dropped. The grant doubles if the peer uses half of it and has calls for more, as far as
+ * buffers allow.
  */
 u32 rchunk_credits_offer(struct rchunk_session *session, u32 demand)
 {
@@ -253,7 +254,7 @@ u32 rchunk_credits_offer(struct rchunk_session *session, u32 demand)
 
 	if (!demand || !credits->grant_limit)
 		return 0;
-	if (demand > credits->grant)
+	if (demand > credits->grant && credits->requests >= credits->grant / 2)
 		after.grant = min(2 * credits->grant, credits->grant_limit);
 	if (link->shares_recvq)
 		after.grant = rchunk_credits_share(session, after.grant);

@@ -66,8 +66,10 @@ void rchunk_expiry_suspect(struct rchunk_slot *slot)
 	unsigned long due = jiffies + slot->session->link.config.stall_timeout;
 	struct rchunk_call *call = slot->call;
 
-	if (call && !call->priv.given_up &&
-	    (!call->priv.due_error || time_before(due, call->priv.due)))
+	if (slot == slot->session->probe.slot)
+		rchunk_probe_suspect(&slot->session->probe);
+	else if (call && !call->priv.given_up &&
+		 (!call->priv.due_error || time_before(due, call->priv.due)))
 		rchunk_call_set_timer(call, due, -EBADMSG);
 }
 

@@ -65,7 +65,20 @@ static int rchunk_listener_attach(struct rchunk_listener *listener,
 	return 0;
 }
 
-/* A client's old connection is closed first, since it may be what fills the listener. */
+/*
+ * A client's old connection may be what fills the listener, and its requests may be waiting
+ * for calls on the new one. So each client may have one connection over the limit.
+ */
+static bool rchunk_listener_has_room(struct rchunk_listener *listener,
+				     const struct rchunk_client_record *record)
+{
+	u32 limit = listener->params.max_conns;
+
+	if (record && READ_ONCE(record->nr_sessions) == 1)
+		limit *= 2;
+	return atomic_read(&listener->places) < limit;
+}
+
 static int rchunk_listener_incoming(struct rchunk_acceptor *acceptor, struct rdma_cm_id *id,
 				    const struct rdma_conn_param *request)
 {
@@ -83,7 +96,7 @@ static int rchunk_listener_incoming(struct rchunk_acceptor *acceptor, struct rdm
 	}
 
 	mutex_lock(&listener->lock);
-	if (atomic_read(&listener->places) < listener->params.max_conns) {
+	if (rchunk_listener_has_room(listener, applicant.record)) {
 		err = rchunk_listener_attach(listener, &applicant);
 	} else {
 		atomic_inc(&listener->over_limit);

@@ -75,7 +75,16 @@ static bool rchunk_probe_call(struct rchunk_session *session)
 	}
 	session->probe.slot = slot;
 	session->probe.called = jiffies;
+	session->probe.limited = session->conn->params.probe_ms;
 	return true;
+}
+
+/* A faulty reply has named the NULL call, which may hold the only credit. */
+void rchunk_probe_suspect(struct rchunk_probe *probe)
+{
+	if (!probe->limited)
+		probe->called = jiffies;
+	probe->limited = true;
 }
 
 static void rchunk_probe_answered(struct ib_cq *cq, struct ib_wc *wc)
@@ -91,8 +100,8 @@ static bool rchunk_probe_ping(struct rchunk_session *session)
 	struct rchunk_probe *probe = &session->probe;
 	struct rchunk_link *link = &session->link;
 
-	/* Work under way is probe enough. On iWARP, the end that connected speaks first. */
-	if (READ_ONCE(probe->pinging) || rchunk_sendq_is_awaited(link) ||
+	/* On iWARP, the end that connected speaks first. */
+	if (READ_ONCE(probe->pinging) ||
 	    (link->passive && link->limits.iwarp && !READ_ONCE(link->heard)))
 		return false;
 	WRITE_ONCE(probe->pinging, true);
@@ -115,6 +124,14 @@ static bool rchunk_probe_query(struct rchunk_session *session)
 	return true;
 }
 
+/* Work under way is probe enough, and a probe would only wait behind it. */
+static bool rchunk_probe_below(struct rchunk_session *session)
+{
+	if (rchunk_sendq_is_awaited(&session->link))
+		return false;
+	return session->identified ? rchunk_probe_query(session) : rchunk_probe_ping(session);
+}
+
 static void rchunk_probe_send(struct rchunk_session *session)
 {
 	bool calls = session->conn->params.probe_ms;
@@ -123,8 +140,7 @@ static void rchunk_probe_send(struct rchunk_session *session)
 
 	if (calls && session->probe.slot)
 		return;
-	if ((calls && rchunk_probe_call(session)) ||
-	    (session->identified ? rchunk_probe_query(session) : rchunk_probe_ping(session)))
+	if ((calls && rchunk_probe_call(session)) || rchunk_probe_below(session))
 		rchunk_conn_count(session->conn, RCHUNK_COUNT_PROBES);
 }
 
@@ -152,7 +168,7 @@ static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigne
 
 	if (rchunk_control_awaits_answer(&session->control))
 		waited = min(silence, now - session->control.wanted_at);
-	if (session->probe.slot && session->conn->params.probe_ms)
+	if (session->probe.slot && session->probe.limited)
 		waited = max(waited, now - session->probe.called);
 	if (session->control.paused)
 		waited = max(waited, now - session->control.paused_at);
@@ -213,14 +229,12 @@ void rchunk_probe_init(struct rchunk_session *session)
 static void rchunk_probe_open_window(struct rchunk_session *session)
 {
 	const struct rchunk_params *params = &session->conn->params;
-	struct rchunk_call *next = list_first_entry_or_null(&session->conn->queue, typeof(*next),
-							    priv.note.entry);
 
-	if (next && next->priv.sends >= 2)
+	if (rchunk_conn_next_call_sends(session->conn) >= 2)
 		return;
 	if (params->probe_ms)
 		rchunk_probe_send(session);
-	else if (params->probe_program && !session->identified)
+	else if (params->flags & RCHUNK_CONN_NULL_FIRST && !session->identified)
 		rchunk_probe_call(session);
 }
 

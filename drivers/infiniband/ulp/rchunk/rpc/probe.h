@@ -14,11 +14,13 @@ struct rchunk_probe {
 
 	/* Under the connection's lock. */
 	struct rchunk_slot *slot;	/* of a NULL call that awaits its reply */
-	unsigned long called;		/* when that was sent */
+	bool limited;			/* the stall limit runs for that call... */
+	unsigned long called;		/* ...since then */
 };
 
 void rchunk_probe_init(struct rchunk_session *session);
 void rchunk_probe_start(struct rchunk_session *session);
+void rchunk_probe_suspect(struct rchunk_probe *probe);
 void rchunk_probe_stop(struct rchunk_session *session);
 
 static inline void rchunk_probe_heard(struct rchunk_probe *probe)

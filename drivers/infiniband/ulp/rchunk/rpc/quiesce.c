@@ -18,13 +18,12 @@
 struct rchunk_quiescer {
 	u64 abandoned;			/* the last abandoned call that it waits for */
 	u64 losses;			/* the last loss; U64_MAX until those calls are gone */
-	errseq_t since;
 };
 
 static void rchunk_losses_settle(struct rchunk_losses *losses, int error)
 {
-	if (error && losses->settled != losses->count)
-		errseq_set(&losses->error, error);
+	if (error && losses->settled != losses->count && losses->error != -EOPNOTSUPP)
+		losses->error = error;
 	losses->settled = losses->count;
 }
 
@@ -65,7 +64,6 @@ static int rchunk_quiesce_poll(struct rchunk_conn *conn, struct rchunk_quiescer 
 {
 	struct rchunk_session *session = rchunk_open_session(conn);
 	struct rchunk_losses *losses = &conn->losses;
-	int err;
 
 	/* A fence that is under way turns abandoned calls into a loss. */
 	if (quiescer->losses == U64_MAX) {
@@ -80,9 +78,7 @@ static int rchunk_quiesce_poll(struct rchunk_conn *conn, struct rchunk_quiescer 
 			rchunk_control_query(session);
 		return conn->closing ? -ENOTCONN : -EINPROGRESS;
 	}
-	err = errseq_check_and_advance(&losses->error, &quiescer->since);
-	losses->reported = quiescer->since;
-	return err;
+	return losses->error;
 }
 
 int rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms)
@@ -98,7 +94,6 @@ int rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms)
 
 	spin_lock_bh(&conn->lock);
 	quiescer.abandoned = conn->last_abandoned;
-	quiescer.since = conn->losses.reported;
 	while ((err = rchunk_quiesce_poll(conn, &quiescer)) == -EINPROGRESS) {
 		spin_unlock_bh(&conn->lock);
 		if (timeout_ms && time_after(jiffies, deadline))

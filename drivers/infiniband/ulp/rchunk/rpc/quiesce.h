@@ -2,7 +2,6 @@
 #ifndef _RCHUNK_RPC_QUIESCE_H
 #define _RCHUNK_RPC_QUIESCE_H
 
-#include <linux/errseq.h>
 
 #include "wire/private_data.h"
 
@@ -14,8 +13,7 @@ struct rchunk_losses {
 	u64 count;
 	u64 settled;			/* the server has finished with these, or cannot say */
 	u8 server[RCHUNK_ID_SIZE];	/* that had the others */
-	errseq_t error;			/* why a server cannot say */
-	errseq_t reported;
+	int error;			/* why a server could not say */
 };
 
 void rchunk_quiesce_lost(struct rchunk_session *session);

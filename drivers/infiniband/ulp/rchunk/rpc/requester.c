@@ -31,14 +31,17 @@ struct rchunk_slot *rchunk_requester_find(struct rchunk_session *session, __be32
 	return NULL;
 }
 
-/* If a credit is free, let the queue move or else tell a consumer that was refused. */
+/* Let the queue move, or tell a consumer that was refused, or else ask for more credits. */
 void rchunk_requester_wake(struct rchunk_session *session)
 {
 	struct rchunk_conn *conn = session->conn;
 
-	if (!rchunk_session_is_open(session) || !rchunk_credits_available(&session->credits))
+	if (!rchunk_session_is_open(session))
 		return;
-	if (conn->nr_queued) {
+	if (!rchunk_credits_available(&session->credits)) {
+		if (rchunk_requester_lacks_credits(session))
+			rchunk_control_want_credits(session);
+	} else if (conn->nr_queued) {
 		rchunk_session_kick(session);
 	} else if (conn->wants_space) {
 		conn->wants_space = false;
@@ -56,13 +59,13 @@ bool rchunk_requester_lacks_credits(struct rchunk_session *session)
 		session->requester.nr_abandoned >= rchunk_credits_window(&session->credits));
 }
 
-/* Is the session's first call a repeat, and still unanswered? */
-bool rchunk_requester_opened_with_repeat(struct rchunk_session *session)
+/* How often the call at the head of the queue has been sent, if there is one. */
+u32 rchunk_conn_next_call_sends(struct rchunk_conn *conn)
 {
-	struct rchunk_slot *first = list_first_entry_or_null(&session->requester.slots,
-							     struct rchunk_slot, entry);
+	struct rchunk_call *next = list_first_entry_or_null(&conn->queue, struct rchunk_call,
+							    priv.note.entry);
 
-	return !session->requester.answered && first && first->call && first->call->priv.sends > 1;
+	return next ? next->priv.sends : 0;
 }
 
 static void rchunk_call_mark_sent(struct rchunk_call *call, struct rchunk_slot *slot)
@@ -283,13 +286,14 @@ void rchunk_requester_resume(struct rchunk_session *session)
 			rchunk_call_set_phase(call, RCHUNK_PHASE_QUEUED);
 			break;
 		}
-		if (!err)
-			continue;
-
-		rchunk_call_dequeue(call);
-		spin_unlock_bh(&conn->lock);
-		rchunk_call_end(call, err);
-		spin_lock_bh(&conn->lock);
+		if (err) {
+			rchunk_call_dequeue(call);
+			spin_unlock_bh(&conn->lock);
+			rchunk_call_end(call, err);
+			spin_lock_bh(&conn->lock);
+		}
+		if (unlikely(!list_empty(&requester->detaching)))
+			rchunk_detach_resume(session);
 	}
 
 	rchunk_sendq_flush(&session->link);

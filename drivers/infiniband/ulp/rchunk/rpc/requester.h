@@ -16,9 +16,11 @@ struct rchunk_requester {
 	struct rchunk_waiter waiter;	/* for the head of the connection's queue */
 	unsigned long short_since;	/* see rchunk_session_await_memory() */
 	bool answered;			/* a reply has come */
+	bool opened_with_repeat;	/* the first call had been sent before */
 
 	/* abandon.c. The lists are not emptied by the fence. */
-	struct list_head detaching;	/* slots whose next step is the worker's */
+	struct list_head detaching;	/* slots whose REG_MRs have yet to be posted */
+	struct rchunk_slot *between_keys;	/* the first of them, from its LOCAL_INVs on */
 	struct list_head querying;	/* those that await the answer to a query */
 	struct list_head abandoned;	/* those without a call that await their reply */
 	u32 nr_abandoned;

@@ -3,6 +3,7 @@
 
 #include "fault.h"
 #include "mr/transport.h"
+#include "rpc/call.h"
 #include "rpc/listener.h"
 #include "rpc/params.h"
 #include "rpc/receive.h"
@@ -34,6 +35,13 @@ static void rchunk_session_retry_work(struct work_struct *work)
 	rchunk_session_kick(container_of(work, struct rchunk_session, retry.work));
 }
 
+/* The session is open, and its worker has found no memory. Have it try again soon. */
+void rchunk_session_retry(struct rchunk_session *session)
+{
+	rchunk_conn_count(session->conn, RCHUNK_COUNT_MEMORY_WAITS);
+	queue_delayed_work(rchunk_wq, &session->retry, RCHUNK_MEMORY_RETRY);
+}
+
 bool __rchunk_session_await_memory(struct rchunk_session *session, bool alone, unsigned long *since)
 {
 	if (!rchunk_session_is_open(session))
@@ -43,8 +51,7 @@ bool __rchunk_session_await_memory(struct rchunk_session *session, bool alone, u
 	else if (time_after(jiffies, *since + session->link.config.stall_timeout))
 		return false;
 
-	rchunk_conn_count(session->conn, RCHUNK_COUNT_MEMORY_WAITS);
-	queue_delayed_work(rchunk_wq, &session->retry, RCHUNK_MEMORY_RETRY);
+	rchunk_session_retry(session);
 	return true;
 }
 
@@ -144,6 +151,7 @@ static int rchunk_session_start(struct rchunk_session *session)
 
 	spin_lock_bh(&conn->lock);
 	session->open = true;
+	session->requester.opened_with_repeat = rchunk_conn_next_call_sends(conn);
 	rchunk_control_resume(session);
 	rchunk_probe_start(session);
 	if (!link->passive) {

@@ -45,6 +45,7 @@ struct rchunk_session {
 struct rchunk_session *rchunk_session_create(struct rchunk_conn *conn,
 					     const struct rchunk_identity *client);
 void rchunk_session_kick(struct rchunk_session *session);
+void rchunk_session_retry(struct rchunk_session *session);
 bool __rchunk_session_await_memory(struct rchunk_session *session, bool alone,
 				   unsigned long *since);
 

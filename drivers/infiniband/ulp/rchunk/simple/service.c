@@ -3,9 +3,9 @@
  * The simple API's server. It takes requests in softirq, and gives each to a worker.
  *
  * Handlers may sleep for as long as they like, so nothing may need a worker that they could
- * all be holding. Each connection can always run one handler, on the OWN queue. For more, up
- * to max_handlers, the connections take turns at the places of the SHARED queue. Whatever is
- * not a handler runs on the QUICK queue: after-reply functions, closed(), and answers to probes.
+ * all be holding. Each connection can always run one handler, on a queue of its own. For more,
+ * up to max_handlers, the connections take turns at the places of the shared queue. Whatever is
+ * not a handler runs on the quick queue: after-reply functions, closed(), and answers to probes.
  */
 
 #include <linux/err.h>
@@ -23,21 +23,15 @@
 
 static_assert(RCHUNK_SHARED_HANDLERS <= WQ_MAX_ACTIVE);
 
-/* In the order of their destruction: a handler queues its after-reply function. */
-enum rchunk_server_queue {
-	RCHUNK_QUEUE_OWN,
-	RCHUNK_QUEUE_SHARED,
-	RCHUNK_QUEUE_QUICK,
-	RCHUNK_SERVER_QUEUES
-};
-
 struct rchunk_server {
 	struct rchunk_service service;
 	struct rchunk_listener *listener;
-	struct workqueue_struct *queues[RCHUNK_SERVER_QUEUES];
+	struct workqueue_struct *shared_wq;
+	struct workqueue_struct *quick_wq;
+	atomic_t peers;
 
 	spinlock_t lock;		/* the two below, and each peer's share of the workers */
-	u32 free_places;		/* on the SHARED queue */
+	u32 free_places;		/* on the shared queue */
 	struct list_head turns;		/* peers that wait for one */
 };
 
@@ -46,11 +40,12 @@ struct rchunk_peer {
 	struct kref ref;
 	struct rchunk_server *server;
 	struct rchunk_conn *conn;
+	struct workqueue_struct *own_wq;
 	struct work_struct end_work;
 
 	/* Under the server's lock. */
 	u32 running;
-	bool own_busy;			/* one of those is on the OWN queue */
+	bool own_busy;			/* one of those is on @own_wq */
 	struct list_head waiting;
 	struct list_head turn;
 };
@@ -61,7 +56,7 @@ struct rchunk_job {
 	struct rchunk_request *request;
 	struct rchunk_peer *peer;
 	struct list_head entry;
-	enum rchunk_server_queue queue;
+	struct workqueue_struct *wq;
 	struct work_struct run_work;
 	struct work_struct end_work;
 };
@@ -69,12 +64,15 @@ struct rchunk_job {
 static void rchunk_peer_end_work(struct work_struct *work)
 {
 	struct rchunk_peer *peer = container_of(work, struct rchunk_peer, end_work);
-	const struct rchunk_service *service = &peer->server->service;
+	struct rchunk_server *server = peer->server;
 
-	if (service->closed)
-		service->closed(peer->conn, service->context);
+	destroy_workqueue(peer->own_wq);
+	if (server->service.closed)
+		server->service.closed(peer->conn, server->service.context);
 	rchunk_conn_put(peer->conn);
 	kfree(peer);
+	if (atomic_dec_and_test(&server->peers))
+		wake_up_var(&server->peers);
 }
 
 /* The last reference may be a callback's, whose workqueue memory reclaim relies on. */
@@ -83,7 +81,7 @@ static void rchunk_peer_release(struct kref *ref)
 	struct rchunk_peer *peer = container_of(ref, struct rchunk_peer, ref);
 
 	INIT_WORK(&peer->end_work, rchunk_peer_end_work);
-	queue_work(peer->server->queues[RCHUNK_QUEUE_QUICK], &peer->end_work);
+	queue_work(peer->server->quick_wq, &peer->end_work);
 }
 
 static void rchunk_job_end(struct rchunk_job *job)
@@ -114,7 +112,7 @@ static void rchunk_job_replied(struct rchunk_request *request, int status)
 	if (job->rpc->on_end) {
 		kref_get(&job->peer->ref);
 		INIT_WORK(&job->end_work, rchunk_job_end_work);
-		queue_work(job->peer->server->queues[RCHUNK_QUEUE_QUICK], &job->end_work);
+		queue_work(job->peer->server->quick_wq, &job->end_work);
 	} else {
 		rchunk_job_end(job);
 	}
@@ -148,11 +146,11 @@ static void rchunk_job_serve(struct rchunk_job *job)
 	rchunk_job_end(job);
 }
 
-static void rchunk_job_run(struct rchunk_job *job, enum rchunk_server_queue queue)
+static void rchunk_job_run(struct rchunk_job *job, struct workqueue_struct *wq)
 {
-	job->queue = queue;
+	job->wq = wq;
 	kref_get(&job->peer->ref);
-	queue_work(job->peer->server->queues[queue], &job->run_work);
+	queue_work(wq, &job->run_work);
 }
 
 /* Start the peer's waiting jobs, in order, until it reaches its limit or must wait its turn. */
@@ -171,7 +169,7 @@ static void rchunk_peer_schedule(struct rchunk_peer *peer)
 		}
 		job = list_first_entry(&peer->waiting, struct rchunk_job, entry);
 		list_del(&job->entry);
-		rchunk_job_run(job, peer->own_busy ? RCHUNK_QUEUE_SHARED : RCHUNK_QUEUE_OWN);
+		rchunk_job_run(job, peer->own_busy ? server->shared_wq : peer->own_wq);
 		server->free_places -= peer->own_busy;
 		peer->own_busy = true;
 		peer->running++;
@@ -179,14 +177,14 @@ static void rchunk_peer_schedule(struct rchunk_peer *peer)
 }
 
 /* A handler has returned. A shared place goes to the peer that has waited longest for one. */
-static void rchunk_peer_vacate(struct rchunk_peer *peer, enum rchunk_server_queue queue)
+static void rchunk_peer_vacate(struct rchunk_peer *peer, struct workqueue_struct *wq)
 {
 	struct rchunk_server *server = peer->server;
 	struct rchunk_peer *next;
 
 	spin_lock_bh(&server->lock);
 	peer->running--;
-	if (queue == RCHUNK_QUEUE_OWN)
+	if (wq == peer->own_wq)
 		peer->own_busy = false;
 	else
 		server->free_places++;
@@ -203,12 +201,12 @@ static void rchunk_peer_vacate(struct rchunk_peer *peer, enum rchunk_server_queu
 static void rchunk_job_run_work(struct work_struct *work)
 {
 	struct rchunk_job *job = container_of(work, struct rchunk_job, run_work);
-	enum rchunk_server_queue queue = job->queue;
+	struct workqueue_struct *wq = job->wq;
 	struct rchunk_peer *peer = job->peer;
 
 	rchunk_job_serve(job);
-	if (queue != RCHUNK_QUEUE_QUICK)
-		rchunk_peer_vacate(peer, queue);
+	if (wq != peer->server->quick_wq)
+		rchunk_peer_vacate(peer, wq);
 	kref_put(&peer->ref, rchunk_peer_release);
 }
 
@@ -228,7 +226,7 @@ static void rchunk_job_start(struct rchunk_request *request, int status)
 	job->peer = peer;
 	INIT_WORK(&job->run_work, rchunk_job_run_work);
 	if (rchunk_dispatch_is_trivial(&peer->server->service, request)) {
-		rchunk_job_run(job, RCHUNK_QUEUE_QUICK);
+		rchunk_job_run(job, peer->server->quick_wq);
 		return;
 	}
 
@@ -251,17 +249,19 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 	struct rchunk_server *server = rchunk_conn_context(conn);
 	const struct rchunk_service *service = &server->service;
 	struct rchunk_peer *peer = rchunk_fallible(kzalloc(sizeof(*peer), GFP_KERNEL), NULL);
-	int err;
+	int err = -ENOMEM;
 
 	if (!peer)
 		return -ENOMEM;
+	peer->own_wq = rchunk_fallible(alloc_ordered_workqueue("rchunk_serve", 0), NULL);
+	if (!peer->own_wq)
+		goto free_peer;
 	rchunk_conn_set_context(conn, service->context);
 	err = service->accept ? service->accept(conn, service->context) : 0;
-	if (err) {
-		kfree(peer);
-		return err;
-	}
+	if (err)
+		goto destroy_wq;
 
+	atomic_inc(&server->peers);
 	kref_init(&peer->ref);
 	peer->server = server;
 	peer->conn = rchunk_conn_get(conn);
@@ -269,6 +269,12 @@ static int rchunk_server_accept(struct rchunk_conn *conn)
 	INIT_LIST_HEAD(&peer->turn);
 	conn->served = peer;
 	return 0;
+
+destroy_wq:
+	destroy_workqueue(peer->own_wq);
+free_peer:
+	kfree(peer);
+	return err;
 }
 
 /* The requests that are still waiting when a connection closes are never served. */
@@ -311,17 +317,20 @@ static bool rchunk_service_valid(const struct rchunk_service *service)
 
 static void rchunk_server_free(struct rchunk_server *server)
 {
-	int i;
-
-	for (i = 0; i < RCHUNK_SERVER_QUEUES && server->queues[i]; i++)
-		destroy_workqueue(server->queues[i]);
+	wait_var_event(&server->peers, !atomic_read(&server->peers));
+	destroy_workqueue(server->shared_wq);
+	destroy_workqueue(server->quick_wq);
 	kfree(server);
+}
+
+static struct workqueue_struct *rchunk_server_alloc_wq(void)
+{
+	return rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND, WQ_MAX_ACTIVE), NULL);
 }
 
 static struct rchunk_server *rchunk_server_alloc(const struct rchunk_service *service)
 {
 	struct rchunk_server *server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
-	int i;
 
 	if (!server)
 		return NULL;
@@ -331,15 +340,19 @@ static struct rchunk_server *rchunk_server_alloc(const struct rchunk_service *se
 	server->free_places = RCHUNK_SHARED_HANDLERS;
 	INIT_LIST_HEAD(&server->turns);
 
-	for (i = 0; i < RCHUNK_SERVER_QUEUES; i++) {
-		server->queues[i] = rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND,
-								    WQ_MAX_ACTIVE), NULL);
-		if (!server->queues[i]) {
-			rchunk_server_free(server);
-			return NULL;
-		}
-	}
+	server->shared_wq = rchunk_server_alloc_wq();
+	if (!server->shared_wq)
+		goto free_server;
+	server->quick_wq = rchunk_server_alloc_wq();
+	if (!server->quick_wq)
+		goto destroy_shared;
 	return server;
+
+destroy_shared:
+	destroy_workqueue(server->shared_wq);
+free_server:
+	kfree(server);
+	return NULL;
 }
 
 struct rchunk_server *rchunk_serve(const struct sockaddr *addr,

@@ -128,15 +128,17 @@ static struct rchunk_buf model_pick_buf(struct model *model, struct model_list *
 static void model_split(struct model *model, u32 first)
 {
 	const struct rchunk_limits *limits = &model->standin->limits;
-	u32 i, used = 0;
+	u32 i, used = 0, start = first;
 
 	for (i = first; i < model->len; i++) {
 		unsigned long addr = model->addrs[i], after = i ? model->addrs[i - 1] + 1 : 0;
 		bool new_entry = limits->gaps ? addr != after : !offset_in_page(addr);
 		bool gap = !limits->gaps && addr != after && offset_in_page(addr | after);
 
-		if (i == first || gap || (new_entry && used == limits->mr_pages)) {
+		if (i == first || gap || (new_entry && used == limits->mr_pages) ||
+		    i - start == limits->mr_pages * PAGE_SIZE) {
 			model->nr_mrs++;
+			start = i;
 			used = 1;
 		} else {
 			used += new_entry;

@@ -81,7 +81,7 @@ static void ordinary_mrs(struct kunit *test)
 	check_role(test, RCHUNK_ROLE_REMOTE_SINK);
 }
 
-/* The one MR has 8 entries for 13 pages' worth. */
+/* The three runs would fit in one MR's 8 entries, but their 13 pages' worth would not. */
 static void sg_gaps_mrs(struct kunit *test)
 {
 	struct standin *standin = test->priv;

@@ -98,6 +98,7 @@ static struct rchunk_params translate_params(const struct puppet_params *params)
 	return (struct rchunk_params){
 		.flags = (params->no_remote_invalidate ? RCHUNK_CONN_NO_REMOTE_INVALIDATE : 0) |
 			 (params->mixed_chunks ? RCHUNK_CONN_MIXED_CHUNKS : 0) |
+			 (params->null_first ? RCHUNK_CONN_NULL_FIRST : 0) |
 			 (params->reconnect ? RCHUNK_CONN_RECONNECT : 0),
 		.inline_size = params->inline_size,
 		.credits = params->credits,
@@ -110,7 +111,7 @@ static struct rchunk_params translate_params(const struct puppet_params *params)
 		.connect_timeout_ms = params->connect_timeout_ms,
 		.stall_timeout_ms = params->stall_timeout_ms,
 		.probe_ms = params->probe_ms,
-		.probe_program = params->probe_ms ? PUPPET_PROGRAM : 0,
+		.probe_program = PUPPET_PROGRAM,
 		.probe_version = PUPPET_VERSION,
 		.reconnect_ms = params->reconnect_ms,
 		.max_transmissions = params->max_transmissions,

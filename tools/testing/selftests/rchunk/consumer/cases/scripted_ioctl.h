@@ -37,6 +37,7 @@ struct puppet_params {
 	__u32 no_remote_invalidate;
 	__u32 mixed_chunks;
 	__u32 reconnect;
+	__u32 null_first;
 	__u32 inline_size;
 	__u32 credits;
 	__u32 reverse_credits;

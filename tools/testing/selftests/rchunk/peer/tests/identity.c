@@ -83,6 +83,23 @@ static void generations(void)
 	check_answer(second, 0, control(ANSWER, 0, 128, 0));
 }
 
+static void full_listener(void)
+{
+	struct pair *first = responder(.rchunk.max_conns = 1,
+				       .peer.private_data = introduction(CLIENT, 1, 0, 1)), *second;
+	struct link_options stranger = peer_options(CLIENT_SETUP(2, 0, 1));
+	struct link_options third = peer_options(CLIENT_SETUP(1, 0, 3));
+
+	offer_null(first);
+	check(link_connect(&first->puppet->address, &stranger)->refused);
+	second = connect_to(first->puppet, CLIENT_SETUP(1, 0, 2));
+	check_can_serve(second);
+
+	step("but not twice over");
+	offer_null(second);
+	check(link_connect(&first->puppet->address, &third)->refused);
+}
+
 static void queries_raise_the_grant(void)
 {
 	struct pair *pair = responder(.rchunk.credits = 40,
@@ -90,10 +107,14 @@ static void queries_raise_the_grant(void)
 	u32 naks = rnr_naks();
 
 	check_answer(pair, 2, control(ANSWER, 16, 40, 0));
-	check_answer(pair, 17, control(ANSWER, 32, 40, 0));
-	check_answer(pair, UINT32_MAX, control(ANSWER, 40, 40, 0));
-	for (u32 i = 0; i < 40; i++)
+	check_answer(pair, 17, control(ANSWER, 16, 40, 0));
+	for (u32 i = 1; i <= 40; i++) {
 		offer_null(pair);
+		if (i == 8)
+			check_answer(pair, 17, control(ANSWER, 32, 40, 0));
+		if (i == 16)
+			check_answer(pair, UINT32_MAX, control(ANSWER, 40, 40, 0));
+	}
 	check_answer(pair, 41, control(ANSWER, 40, 40, 0));
 	check_eq(status(pair, "overruns"), 0);
 	check_eq(rnr_naks(), naks);
@@ -185,7 +206,8 @@ static void strangers_get_no_answer(void)
 const struct test identity_tests[] = {
 	{ "identity: a client keeps its id, and counts its attempts", client_introduces_itself },
 	{ "identity: a later generation closes the earlier, and a repeat waits", generations },
-	{ "control: a query raises the grant, up to the limit", queries_raise_the_grant },
+	{ "identity: a client's old connection does not keep it out", full_listener },
+	{ "control: a query raises a grant that is in use", queries_raise_the_grant },
 	{ "control: a call that waits for a credit asks for one", a_waiting_call_asks },
 	{ "control: a paused responder uses no chunk", paused_responder },
 	{ "control: the peer is paused while a call is detached", detaching_pauses_the_peer },

@@ -44,6 +44,17 @@ static void faulty_replies(void)
 	check_can_call(pair);
 }
 
+/* The NULL call holds the only credit, so others can go only on a new connection. */
+static void faulty_reply_to_null(void)
+{
+	struct pair *pair = requester(.rchunk.null_first = true, .rchunk.stall_timeout_ms = 1000);
+	struct message *got = receive(pair);
+
+	check_bytes(slice(got->raw, 28, 40), rpc_call(got->xid, 0));
+	link_send(pair->link, words(got->xid, 1, 1));
+	check_eq(await_loss(pair), -ETIMEDOUT);
+}
+
 /* The three messages for each call are posted back to back. */
 static void stray_and_doubled(void)
 {
@@ -148,6 +159,7 @@ static void reply_in_mid_read(void)
 
 const struct test reply_tests[] = {
 	{ "a faulty reply ends its call in time, and no other", faulty_replies },
+	{ "a faulty reply to the opening NULL call ends the connection", faulty_reply_to_null },
 	{ "stray and doubled replies are counted and dropped", stray_and_doubled },
 	{ "a Send With Invalidate that was not agreed", unagreed_invalidation },
 	{ "a reply that claims bytes which it never wrote", claimed_and_unwritten },
