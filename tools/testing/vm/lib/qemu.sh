@@ -48,6 +48,11 @@ kvm_works()
 
 # accelerator KERNEL ICOUNT THREADS: print QEMU's arguments for the CPU, one to a line.
 # The plainest model is the fastest to emulate; RDRAND spares a wait for entropy.
+#
+# THREADS must be "single" for a guest with several CPUs to be sound. With "multi", QEMU
+# can translate code for one CPU just as another patches it, and keep the stale translation.
+# Linux patches a static key by way of a breakpoint, so the guest then dies of "Oops: int3".
+# QEMU 10.0 runs stale code less often than 7.2, but still does: guest/patching.c shows it.
 accelerator()
 {
 	if [[ $2 ]]; then
