@@ -6,8 +6,10 @@
 
 # How often each comes at each end, out of about 1,000. Slow ones are rare.
 readonly SHARES=(
-	"190 drop client"	"210 drop server"
-	"200 give_up client"	"50 relisten server"
+	"110 drop client"	"190 drop server"
+	"90 reset client"	"50 relisten server"
+	"130 give_up client"	"40 abandon client"
+	"40 overtake client"
 	"80 shrink client"	"80 shrink server"
 	"12 loss client"	"12 loss server"
 	"65 inject client"	"65 inject server"
@@ -69,6 +71,21 @@ fault_drop()
 fault_give_up()
 {
 	soak give_up "$2"
+}
+
+fault_reset()
+{
+	soak reset "$2"
+}
+
+fault_abandon()
+{
+	soak abandon
+}
+
+fault_overtake()
+{
+	soak overtake "$2"
 }
 
 fault_relisten()
@@ -166,5 +183,5 @@ crash()
 
 fault_crash()
 {
-	on_peer crash
+	soak expect_restart && on_peer crash
 }

@@ -7,6 +7,7 @@
  *		fails with EBADE if any check has failed so far.
  * made, served	The ledger.
  * successes	How many of this end's calls have succeeded.
+ * holds/	The figures of the server's slow handlers.
  *
  * Options: "addr" and "port"; "seed"; "first_serial"; "injection=1" if rchunk's own
  * steps will be made to fail; "lends=1" on siw; and those of opt_params().
@@ -127,6 +128,7 @@ void soak_obey(const struct soak_command *commands)
 	debugfs_create_file("control", 0200, directory, NULL, &control_fops);
 	ledger_show(directory);
 	callers_show(directory);
+	slow_show(directory);
 	test_pause();
 	callers_report();
 }

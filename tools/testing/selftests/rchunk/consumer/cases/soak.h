@@ -6,8 +6,10 @@
 #ifndef CONSUMER_SOAK_H
 #define CONSUMER_SOAK_H
 
+#include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/prandom.h>
+#include <linux/workqueue.h>
 
 #include "exchange.h"
 #include "test.h"
@@ -15,9 +17,19 @@
 #define SOAK_LISTENERS		4	/* on ports that follow each other */
 #define SOAK_REVERSE_LISTENERS	2	/* the first of them make reverse calls */
 #define SOAK_REVERSE_CREDITS	4
+#define SOAK_REGISTERS		16	/* as many as SERIAL_REGISTER can name */
 
 /* The debug kernel gets this much less load, and this much more time. */
 #define SOAK_SLOWNESS		(IS_ENABLED(CONFIG_KASAN) ? 4 : 1)
+
+/*
+ * A call's serial is its number in the ledger, and marks for soak_slow.c. If it names a
+ * register other than 0, the call is a write, and the number is the version that it writes.
+ */
+#define SERIAL_NUMBER		GENMASK(22, 0)
+#define SERIAL_REGISTER		GENMASK(27, 24)
+#define SERIAL_BRIEF_HOLD	BIT(28)
+#define SERIAL_LONG_HOLD	BIT(29)
 
 /* As await(), but it leaves the CPUs to the load. */
 #define soak_await(condition) ({							\
@@ -67,14 +79,33 @@ void ledger_promise(u32 serial, enum promise promise);
 void ledger_witness(u32 serial);
 u32 ledger_runs(void);
 
+/* soak_slow.c */
+
+/* Call this before registering the action that stops the listeners. */
+void slow_begin(void);
+void slow_equip(struct service *service);
+void slow_expect_idle(struct service *service);
+void slow_show(struct dentry *directory);
+
 /* soak_shape.c */
+
+/* What a fault makes of a call. */
+enum trial {
+	TRIAL_NONE,
+	TRIAL_HASTY,		/* it is given up, with next to no grace */
+	TRIAL_ABANDONED,	/* it has a long hold, and is given up with the default grace */
+	TRIAL_PATIENT,		/* it has a long hold, is repeatable, and is not given up */
+};
 
 /*
  * An exchange that makes one call after another, whose shapes follow from the seed.
  *
  * @max: the longest payload
  * @resting: the last shape that had sinks, which have been clear since it ended
- * @cancel: the call is to be cancelled once it is submitted
+ * @cancel: the call is to be cancelled once it is submitted or, if it is synchronous,
+ *	its thread is to be killed after @kill_ms
+ * @hold: the call's mark for a hold, or 0
+ * @turn: picks the way in which the next call with a long hold is made and given up
  */
 struct slot {
 	struct exchange *exchange;
@@ -83,6 +114,9 @@ struct slot {
 	struct shape resting;
 	gfp_t gfp;
 	bool cancel;
+	u32 kill_ms;
+	u32 hold;
+	u32 turn;
 
 	/* For soak_caller.c */
 	struct caller *caller;
@@ -99,7 +133,7 @@ struct slot {
 #define SLOT_LARGE	300000
 
 void slot_init(struct slot *slot, struct fixture *fixture, u32 max, u64 seed);
-void slot_draw(struct slot *slot, bool sync, bool impatient);
+void slot_draw(struct slot *slot, bool sync, enum trial trial);
 void slot_clear_sinks(struct slot *slot);
 void slot_rest(struct slot *slot, bool failed);
 void slot_check_rest(struct slot *slot);
@@ -111,7 +145,10 @@ void slot_check_rest(struct slot *slot);
  *
  * @attach: see that @fixture has a connection, with a reference, or return false
  * @lasts: will the connection that had this @generation be made again if it is lost?
- * @impatience: how many of the next calls to cancel or to give a short deadline
+ * @trials: how many of the next calls get @trial
+ * @writes: the register that each call writes, or 0. Only a synchronous caller has one.
+ * @in_doubt: the last write ended without a reply, and may yet run
+ * @restarts_seen: how often rchunk_conn_quiesce() has said that the server restarted
  */
 struct caller {
 	bool (*attach)(struct caller *caller);
@@ -119,7 +156,9 @@ struct caller {
 	void *owner;
 	struct fixture fixture;
 	u32 generation;
-	atomic_t impatience;
+	enum trial trial;
+	atomic_t trials;
+	u32 writes;
 
 	struct list_head entry;
 	unsigned int number;
@@ -128,12 +167,19 @@ struct caller {
 	atomic_t news;
 	struct slot *slots;
 	unsigned int depth;
+	struct delayed_work killer;
+	bool in_doubt;
+	u32 restarts_seen;
 };
 
 void callers_init(void);
 void caller_start(struct caller *caller, unsigned int depth, u32 max);
 void caller_use(struct caller *caller, struct rchunk_conn *conn);
+void caller_try(struct caller *caller, enum trial trial, unsigned int calls);
 void callers_stop(void);
+
+/* The server is about to crash, so each writer may get one more -ESTALE. */
+void callers_expect_restart(void);
 
 /* Wait until every slot has finished its call, and then had one succeed. */
 void callers_prove(void);

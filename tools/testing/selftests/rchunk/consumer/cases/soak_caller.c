@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The threads that make the soak's calls, and the judging of how each call ends.
+ *
+ * A writer has one call out at a time, and each writes a later version to its register. If
+ * one ends without a reply, the writer makes no other until rchunk_conn_quiesce() allows it.
  */
 #include <linux/debugfs.h>
 #include <linux/kthread.h>
+#include <linux/sched/signal.h>
 
 #include "options.h"
 #include "soak.h"
 
 /* A call that is refused or has no connection would otherwise spin. */
 #define PAUSE_MS	30
+
+/* This is shorter than a long hold, so that rchunk_conn_quiesce() times out too. */
+#define QUIESCE_MS	500
 
 /* RFC 5531: the simple service's answer when it cannot pull a payload. */
 #define SYSTEM_ERR	5
@@ -34,17 +41,28 @@ static struct {
 	atomic_t outcomes[ARRAY_SIZE(outcomes)];
 	atomic_t forms[ARRAY_SIZE(form_names)];
 	atomic_t simple;
+	atomic_t killed_sync;
+	atomic_t killed_simple;
+	atomic_t writes;
+	atomic_t quiesced;
+	atomic_t stale;
 } totals;
 
 static LIST_HEAD(callers);
 static bool injection;
-static u32 epoch;
+static u32 epoch, restarts;
 
 void callers_init(void)
 {
 	INIT_LIST_HEAD(&callers);
 	memset(&totals, 0, sizeof(totals));
+	restarts = 0;
 	injection = opt_u32("injection", 0);
+}
+
+static u32 number_of(const struct slot *slot)
+{
+	return FIELD_GET(SERIAL_NUMBER, slot->exchange->next_serial);
 }
 
 static bool is_repeatable(const struct slot *slot)
@@ -113,7 +131,7 @@ static void describe(const struct slot *slot, const char *what, int status)
 	const struct exchange *exchange = slot->exchange;
 
 	fail("caller %u: serial %u %s %d; XID %#x, simple %d, flags %u, sent %d, form %#x",
-	     slot->caller->number, exchange->serial, what, status, be32_to_cpu(exchange->xid),
+	     slot->caller->number, number_of(slot), what, status, be32_to_cpu(exchange->xid),
 	     exchange->shape.simple, exchange->flags, exchange->call.sent, exchange->call.form);
 }
 
@@ -121,14 +139,16 @@ static void begin_call(struct slot *slot)
 {
 	struct caller *caller = slot->caller;
 	struct exchange *exchange = slot->exchange;
+	bool on_trial = atomic_add_unless(&caller->trials, -1, 0);
 
-	slot_draw(slot, caller->depth == 1, atomic_add_unless(&caller->impatience, -1, 0));
+	slot_draw(slot, caller->depth == 1, on_trial ? READ_ONCE(caller->trial) : TRIAL_NONE);
 	slot->generation = caller->generation;
 	slot->epoch = READ_ONCE(epoch);
-	exchange->next_serial = ledger_draw_serial();
+	exchange->next_serial = ledger_draw_serial() | slot->hold |
+				FIELD_PREP(SERIAL_REGISTER, caller->writes);
 
 	/* This stands if the machine crashes first. */
-	ledger_promise(exchange->next_serial,
+	ledger_promise(number_of(slot),
 		       is_repeatable(slot) ? PROMISE_NOTHING : PROMISE_AT_MOST_ONCE);
 }
 
@@ -136,7 +156,7 @@ static void end_call(struct slot *slot, int status)
 {
 	if (!is_allowed(slot, status))
 		describe(slot, "ended with", status);
-	ledger_promise(slot->exchange->next_serial, promise_of(slot, status));
+	ledger_promise(number_of(slot), promise_of(slot, status));
 	count(slot->exchange, status);
 	slot_rest(slot, status);
 	if (!status)
@@ -176,20 +196,67 @@ static int call_and_wait(struct slot *slot)
 	return status ?: check_reply(exchange);
 }
 
-static void call_in_turn(struct caller *caller)
+static void kill_caller(struct work_struct *work)
 {
+	send_sig(SIGKILL, container_of(work, struct caller, killer.work)->thread, 1);
+}
+
+/* The thread survives its SIGKILL, which is pending only until the call has ended. */
+static int call_under_threat(struct slot *slot)
+{
+	struct caller *caller = slot->caller;
 	int status;
 
-	while (may_call()) {
-		status = -ENOTCONN;
-		if (caller->attach(caller)) {
-			begin_call(caller->slots);
-			status = call_and_wait(caller->slots);
-			end_call(caller->slots, status);
-		}
-		if (status == -ENOTCONN)
+	schedule_delayed_work(&caller->killer, msecs_to_jiffies(slot->kill_ms));
+	status = call_and_wait(slot);
+	cancel_delayed_work_sync(&caller->killer);
+	slot->cancel = fatal_signal_pending(current);
+	flush_signals(current);
+
+	if (status == -ECANCELED && slot->exchange->shape.simple)
+		atomic_inc(&totals.killed_simple);
+	else if (status == -ECANCELED)
+		atomic_inc(&totals.killed_sync);
+	return status;
+}
+
+/* Returns whether no earlier write can still run. A server that has restarted runs none. */
+static bool may_write(struct caller *caller)
+{
+	int error;
+
+	if (!caller->in_doubt)
+		return true;
+	error = rchunk_conn_quiesce(caller->fixture.conn, QUIESCE_MS);
+	if (error == -ETIMEDOUT || error == -ENOTCONN)
+		return false;
+	if (error && (error != -ESTALE || ++caller->restarts_seen > READ_ONCE(restarts)))
+		return fail("caller %u: quiescing gave %d", caller->number, error);
+	atomic_inc(error ? &totals.stale : &totals.quiesced);
+	caller->in_doubt = false;
+	return true;
+}
+
+static int call_once(struct caller *caller)
+{
+	struct slot *slot = caller->slots;
+	int status;
+
+	begin_call(slot);
+	status = slot->cancel ? call_under_threat(slot) : call_and_wait(slot);
+	caller->in_doubt = caller->writes && status && was_sent(slot, status);
+	if (caller->writes && !status)
+		atomic_inc(&totals.writes);
+	end_call(slot, status);
+	return status;
+}
+
+static void call_in_turn(struct caller *caller)
+{
+	allow_signal(SIGKILL);
+	while (may_call())
+		if (!caller->attach(caller) || !may_write(caller) || call_once(caller) == -ENOTCONN)
 			msleep(PAUSE_MS);
-	}
 }
 
 static void call_ended(struct exchange *exchange)
@@ -294,15 +361,30 @@ void caller_start(struct caller *caller, unsigned int depth, u32 max)
 	caller->depth = depth;
 	caller->slots = test_alloc(depth * sizeof(*caller->slots));
 	init_waitqueue_head(&caller->wait);
+	INIT_DELAYED_WORK(&caller->killer, kill_caller);
 	for (i = 0; i < depth; i++) {
 		slot_init(&caller->slots[i], &caller->fixture, i ? SLOT_MEDIUM : max,
 			  seed | caller->number << 16 | i);
 		caller->slots[i].caller = caller;
+		caller->slots[i].turn = caller->number / 2 + i;
 		caller->slots[i].exchange->then = call_ended;
 	}
 	test_on_free(free_action, caller);
-	caller->thread = require_ptr(kthread_run(run_caller, caller, "soak/%u", caller->number));
+	caller->thread = require_ptr(kthread_create(run_caller, caller, "soak/%u", caller->number));
 	list_add_tail(&caller->entry, &callers);
+	wake_up_process(caller->thread);
+}
+
+/* The caller must have begun every call of its last trial. */
+void caller_try(struct caller *caller, enum trial trial, unsigned int calls)
+{
+	WRITE_ONCE(caller->trial, trial);
+	atomic_set_release(&caller->trials, calls);
+}
+
+void callers_expect_restart(void)
+{
+	WRITE_ONCE(restarts, restarts + 1);
 }
 
 /* Each finishes the calls that it has begun. */
@@ -351,4 +433,9 @@ void callers_report(void)
 	for (i = 0; i < ARRAY_SIZE(form_names); i++)
 		note("forms.%s=%d", form_names[i], atomic_read(&totals.forms[i]));
 	note("forms.simple_api=%d", atomic_read(&totals.simple));
+	note("kills.call_sync=%d", atomic_read(&totals.killed_sync));
+	note("kills.rpc_call=%d", atomic_read(&totals.killed_simple));
+	note("writes.acknowledged=%d", atomic_read(&totals.writes));
+	note("writes.quiesced=%d", atomic_read(&totals.quiesced));
+	note("writes.stale=%d", atomic_read(&totals.stale));
 }

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The soak's connecting end. A lane is a connection and the two callers that share
- * it. When the connection has closed for good, one of them makes another.
+ * it. When the connection has closed for good, one of them makes another, which
+ * replaces it. The lane's synchronous caller is a writer.
  */
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 
 #include "options.h"
 #include "soak.h"
+
+/* A call has this long to reach the server's handler. */
+#define ARRIVAL_MS	(200 * SOAK_SLOWNESS)
 
 static const struct lane_plan {
 	unsigned int listener;
@@ -25,8 +29,10 @@ static const struct lane_plan {
 
 /*
  * @service: serves reverse calls, and is the connection's context
+ * @params: its replaces field holds a reference to the last connection, while there is no other
  * @generation: moves on before each connection is closed
  * @down: the connection is reconnecting
+ * @losses: how often a connection has been lost or closed
  */
 struct lane {
 	struct service service;
@@ -38,12 +44,13 @@ struct lane {
 	struct mutex lock;	/* @conn and @generation */
 	struct rchunk_conn *conn;
 	u32 generation;
+	u32 losses;
 	bool down;
 	bool closed;
 };
 
 static struct lane *lanes;
-static atomic_t connections, reconnects, repeats, stalls;
+static atomic_t connections, reconnects, repeats, stalls, detached, spared, disturbed;
 static bool stopping;
 
 static void lane_event(struct rchunk_conn *conn, enum rchunk_event event)
@@ -51,6 +58,8 @@ static void lane_event(struct rchunk_conn *conn, enum rchunk_event event)
 	struct lane *lane = container_of(rchunk_conn_context(conn), struct lane, service);
 
 	expect(!lane->closed);
+	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_CLOSED)
+		WRITE_ONCE(lane->losses, lane->losses + 1);
 	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_RECONNECTED) {
 		expect_eq(lane->down, event == RCHUNK_EVENT_RECONNECTED);
 		lane->down = !lane->down;
@@ -80,8 +89,18 @@ static void hang_up(struct lane *lane)
 	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_RECONNECTS), &reconnects);
 	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_CALLS_REPEATED), &repeats);
 	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_STALLS), &stalls);
-	rchunk_conn_put(conn);
+	atomic_add(rchunk_conn_counter(conn, RCHUNK_COUNT_CALLS_DETACHED), &detached);
+	lane->params.replaces = conn;
 	lane->conn = NULL;
+}
+
+static void forget_last(struct lane *lane)
+{
+	lockdep_assert_held(&lane->lock);
+
+	if (lane->params.replaces)
+		rchunk_conn_put(lane->params.replaces);
+	lane->params.replaces = NULL;
 }
 
 static void dial(struct lane *lane)
@@ -97,6 +116,7 @@ static void dial(struct lane *lane)
 		expect(!lane->closed);
 		return;
 	}
+	forget_last(lane);
 	lane->conn = conn;
 	atomic_inc(&connections);
 }
@@ -158,6 +178,7 @@ static void start_caller(struct lane *lane, struct caller *caller, unsigned int 
 	caller->lasts = lasts;
 	caller->owner = lane;
 	caller->fixture.params = lane->params;
+	caller->writes = caller == &lane->sync ? 1 + lane - lanes : 0;
 	caller_start(caller, depth, SLOT_LARGE);
 }
 
@@ -170,13 +191,78 @@ static void drop(u32 number)
 	mutex_unlock(&lane->lock);
 }
 
+static void reset(u32 number)
+{
+	struct lane *lane = &lanes[number % ARRAY_SIZE(plans)];
+
+	mutex_lock(&lane->lock);
+	if (lane->conn)
+		rchunk_conn_reset(lane->conn);
+	mutex_unlock(&lane->lock);
+}
+
+static bool trials_begun(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		if (atomic_read(&lanes[i].sync.trials) || atomic_read(&lanes[i].async.trials))
+			return false;
+	return true;
+}
+
 static void give_up(u32 number)
 {
 	struct lane *lane = &lanes[number % ARRAY_SIZE(plans)];
 
-	atomic_set(&lane->sync.impatience, 2);
-	atomic_set(&lane->async.impatience, 40);
-	soak_await(!atomic_read(&lane->async.impatience) && !atomic_read(&lane->sync.impatience));
+	caller_try(&lane->sync, TRIAL_HASTY, 2);
+	caller_try(&lane->async, TRIAL_HASTY, 40);
+	soak_await(trials_begun());
+}
+
+/*
+ * A lane can lose its connection meanwhile through no fault of rchunk's, as when the peer
+ * touches a chunk while its key is being moved. So the audit judges the totals.
+ */
+static void abandon(u32 unused)
+{
+	u32 losses[ARRAY_SIZE(plans)];
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(plans); i++) {
+		losses[i] = READ_ONCE(lanes[i].losses);
+		caller_try(&lanes[i].sync, TRIAL_ABANDONED, 1);
+		caller_try(&lanes[i].async, TRIAL_ABANDONED, 2);
+	}
+	soak_await(trials_begun());
+	callers_prove();
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		atomic_inc(losses[i] == READ_ONCE(lanes[i].losses) ? &spared : &disturbed);
+}
+
+/*
+ * After a reset the write is repeated, if its lane reconnects. Otherwise it fails, and its
+ * writer waits through the next handle. Either way, nothing may pass the copy that is held.
+ */
+static void overtake(u32 number)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(plans); i++)
+		caller_try(&lanes[i].sync, TRIAL_PATIENT, 1);
+	soak_await(trials_begun());
+	msleep(ARRIVAL_MS);
+	for (i = 0; i < ARRAY_SIZE(plans); i++) {
+		if (!plans[i].listener && number % 2)
+			drop(i);
+		else
+			reset(i);
+	}
+}
+
+static void expect_restart(u32 unused)
+{
+	callers_expect_restart();
 }
 
 static void advance(u32 calls)
@@ -220,6 +306,14 @@ static bool is_idle(struct rchunk_conn *conn)
 	       !info.pool.regions;
 }
 
+static void retire(struct lane *lane)
+{
+	mutex_lock(&lane->lock);
+	hang_up(lane);
+	forget_last(lane);
+	mutex_unlock(&lane->lock);
+}
+
 /* With no call left, a credit or an MR that is still in use has leaked. */
 static void stop(u32 unused)
 {
@@ -229,7 +323,7 @@ static void stop(u32 unused)
 	for (i = 0; i < ARRAY_SIZE(plans); i++) {
 		if (lanes[i].conn)
 			soak_await(is_idle(lanes[i].conn));
-		drop(i);
+		retire(&lanes[i]);
 		soak_await(!atomic_read(&lanes[i].service.active));
 	}
 }
@@ -240,12 +334,16 @@ static void stop_action(void *unused)
 
 	WRITE_ONCE(stopping, true);
 	for (i = 0; i < ARRAY_SIZE(plans); i++)
-		drop(i);
+		retire(&lanes[i]);
 	callers_stop();
 }
 
 static const struct soak_command commands[] = {
 	{ "drop", drop },		/* close lane N under load */
+	{ "reset", reset },		/* reset lane N's connection */
+	{ "abandon", abandon },		/* give up calls that the server holds, on every lane */
+	{ "overtake", overtake },	/* end each lane's connection while a write is held */
+	{ "expect_restart", expect_restart },
 	{ "give_up", give_up },		/* cancel lane N's calls, with next to no grace */
 	{ "advance", advance },		/* wait until N calls have succeeded in all */
 	{ "notice", notice },		/* wait until every lane has lost its connection */
@@ -264,6 +362,9 @@ void soak_client(void)
 	atomic_set(&reconnects, 0);
 	atomic_set(&repeats, 0);
 	atomic_set(&stalls, 0);
+	atomic_set(&detached, 0);
+	atomic_set(&spared, 0);
+	atomic_set(&disturbed, 0);
 	lanes = test_alloc(ARRAY_SIZE(plans) * sizeof(*lanes));
 	for (i = 0; i < ARRAY_SIZE(plans); i++)
 		lane_init(&lanes[i], &plans[i]);
@@ -279,4 +380,7 @@ void soak_client(void)
 	note("links.reconnects=%d", atomic_read(&reconnects));
 	note("links.repeated_calls=%d", atomic_read(&repeats));
 	note("links.stalls=%d", atomic_read(&stalls));
+	note("abandoned.detached=%d", atomic_read(&detached));
+	note("abandoned.links_spared=%d", atomic_read(&spared));
+	note("abandoned.links_lost=%d", atomic_read(&disturbed));
 }

@@ -5,12 +5,11 @@
  * one end's promises with the other's runs.
  */
 #include <linux/debugfs.h>
-#include <linux/sizes.h>
 
 #include "options.h"
 #include "soak.h"
 
-#define LEDGER_SIZE	SZ_8M
+#define LEDGER_SIZE	(FIELD_MAX(SERIAL_NUMBER) + 1)
 
 static DEFINE_SPINLOCK(ledger_lock);
 static struct debugfs_blob_wrapper made, served;
@@ -51,8 +50,10 @@ void ledger_promise(u32 serial, enum promise promise)
 
 void ledger_witness(u32 serial)
 {
+	u32 marks = SERIAL_REGISTER | SERIAL_BRIEF_HOLD | SERIAL_LONG_HOLD;
 	u8 *counts = served.data;
 
+	serial &= ~marks;
 	if (!expect_le(serial, LEDGER_SIZE - 1))
 		return;
 	spin_lock_bh(&ledger_lock);

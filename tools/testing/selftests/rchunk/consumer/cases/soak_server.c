@@ -156,7 +156,7 @@ static void door_close(struct door *door)
 	service->listener = NULL;
 	service->server = NULL;
 	expect_eq(atomic_read(&door->open), 0);
-	expect_eq(atomic_read(&service->active), 0);
+	slow_expect_idle(service);
 }
 
 static void door_init(struct door *door, unsigned int index)
@@ -167,6 +167,7 @@ static void door_init(struct door *door, unsigned int index)
 
 	opt_params("server", params);
 	soak_service_init(service, plan->kind, plan->params.flags);
+	slow_equip(service);
 	soak_address(&service->addr, index);
 	if (plan->wildcard)
 		((struct sockaddr_in *)&service->addr)->sin_addr.s_addr = htonl(INADDR_ANY);
@@ -196,7 +197,10 @@ static void drop(u32 number)
 	soak_await((conn = pick_conn(door, number / SOAK_LISTENERS % 2)));
 	if (!conn)
 		return;
-	rchunk_disconnect(conn);
+	if (number / SOAK_LISTENERS / 2 % 2)
+		rchunk_conn_reset(conn);
+	else
+		rchunk_disconnect(conn);
 	rchunk_conn_put(conn);
 }
 
@@ -236,7 +240,7 @@ static void stop_action(void *unused)
 }
 
 static const struct soak_command commands[] = {
-	{ "drop", drop },		/* disconnect one of listener N's peers */
+	{ "drop", drop },		/* disconnect or reset one of listener N's peers */
 	{ "relisten", relisten },	/* drain listener N, stop it and start it again */
 	{ "recover", recover },		/* wait until each reverse caller has a success */
 	{ "stop", stop },		/* make no more reverse calls */
@@ -249,6 +253,7 @@ void soak_server(void)
 	unsigned int i;
 
 	soak_begin();
+	slow_begin();
 	doors = test_alloc(SOAK_LISTENERS * sizeof(*doors));
 	for (i = 0; i < SOAK_LISTENERS; i++)
 		door_init(&doors[i], i);

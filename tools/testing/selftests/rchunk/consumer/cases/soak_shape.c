@@ -8,6 +8,9 @@
 #define MAX_OFFSET	(PAGE_SIZE + 1)
 #define MAX_PAYLOADS	2
 
+/* A call with a long hold has this long to be sent before it is given up. */
+#define LONG_HOLD_PATIENCE_MS	200
+
 /* Out of 1,000 calls. The inline threshold decides the form that each really takes. */
 static const struct mix {
 	u32 share;
@@ -112,24 +115,44 @@ static bool has_sinks(const struct shape *shape)
 	return shape->nr_room || shape->reply_bufs;
 }
 
+/* Calls with a long hold take turns at the APIs, and two in three have a chunk each way. */
+static void shape_long_hold(struct shape *shape, u32 turn, bool sync)
+{
+	shape->simple = sync && turn & 2;
+	shape->call_filler = 0;
+	if (turn % 3)
+		shape_set(shape, SLOT_MEDIUM - 1, SLOT_MEDIUM - 1);
+}
+
 /*
- * A few calls are always given up, with a grace that spares the connection. The
- * same numbers are drawn whether or not the caller is @impatient, so that the
- * timing of faults cannot change the shapes that follow.
+ * A few calls are always given up, and a few have a brief hold. The same numbers are drawn
+ * whatever the @trial, so that the timing of faults cannot change the shapes that follow.
  */
-void slot_draw(struct slot *slot, bool sync, bool impatient)
+void slot_draw(struct slot *slot, bool sync, enum trial trial)
 {
 	struct exchange *exchange = slot->exchange;
-	bool gives_up = !draw(slot, 200) || impatient;
-	bool cancels = draw(slot, 2) && !sync;
-	u32 timeout_ms = 1 + draw(slot, 30);
+	bool gives_up = !draw(slot, 200) || trial;
+	bool cancels = draw(slot, 2);
+	u32 patience_ms = 1 + draw(slot, 30);
 
 	draw_shape(slot, &exchange->shape, sync);
 	exchange->flags = draw(slot, 2) ? RCHUNK_CALL_REPEATABLE : 0;
 	slot->gfp = draw(slot, 4) ? GFP_KERNEL : GFP_NOWAIT;
+	slot->hold = draw(slot, gives_up ? 2 : 200) ? 0 : SERIAL_BRIEF_HOLD;
+	if (trial == TRIAL_ABANDONED || trial == TRIAL_PATIENT) {
+		slot->hold = SERIAL_LONG_HOLD;
+		cancels = slot->turn & 1;
+		patience_ms = LONG_HOLD_PATIENCE_MS;
+		shape_long_hold(&exchange->shape, slot->turn++, sync);
+	}
+	if (trial == TRIAL_PATIENT) {
+		exchange->flags = RCHUNK_CALL_REPEATABLE;
+		gives_up = false;
+	}
 	slot->cancel = gives_up && cancels;
-	exchange->call.timeout_ms = gives_up && !cancels ? timeout_ms : 0;
-	exchange->call.grace_ms = impatient ? 1 : 10 * MSEC_PER_SEC;
+	slot->kill_ms = patience_ms;
+	exchange->call.timeout_ms = gives_up && !cancels ? patience_ms : 0;
+	exchange->call.grace_ms = trial == TRIAL_HASTY ? 1 : 0;
 
 	if (has_sinks(&exchange->shape))
 		slot_check_rest(slot);
