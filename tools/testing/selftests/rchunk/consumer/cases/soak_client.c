@@ -32,7 +32,6 @@ static const struct lane_plan {
  * @params: its replaces field holds a reference to the last connection, while there is no other
  * @generation: moves on before each connection is closed
  * @down: the connection is reconnecting
- * @losses: how often a connection has been lost or closed
  */
 struct lane {
 	struct service service;
@@ -44,13 +43,12 @@ struct lane {
 	struct mutex lock;	/* @conn and @generation */
 	struct rchunk_conn *conn;
 	u32 generation;
-	u32 losses;
 	bool down;
 	bool closed;
 };
 
 static struct lane *lanes;
-static atomic_t connections, reconnects, repeats, stalls, detached, spared, disturbed;
+static atomic_t connections, reconnects, repeats, stalls, detached;
 static bool stopping;
 
 static void lane_event(struct rchunk_conn *conn, enum rchunk_event event)
@@ -58,8 +56,6 @@ static void lane_event(struct rchunk_conn *conn, enum rchunk_event event)
 	struct lane *lane = container_of(rchunk_conn_context(conn), struct lane, service);
 
 	expect(!lane->closed);
-	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_CLOSED)
-		WRITE_ONCE(lane->losses, lane->losses + 1);
 	if (event == RCHUNK_EVENT_DISCONNECTED || event == RCHUNK_EVENT_RECONNECTED) {
 		expect_eq(lane->down, event == RCHUNK_EVENT_RECONNECTED);
 		lane->down = !lane->down;
@@ -220,24 +216,35 @@ static void give_up(u32 number)
 	soak_await(trials_begun());
 }
 
-/*
- * A lane can lose its connection meanwhile through no fault of rchunk's, as when the peer
- * touches a chunk while its key is being moved. So the audit judges the totals.
- */
+/* The result changes whenever the lane has had to connect again. */
+static u64 incarnation(struct lane *lane)
+{
+	u64 number;
+
+	mutex_lock(&lane->lock);
+	number = (u64)lane->generation << 32;
+	if (lane->conn)
+		number += rchunk_conn_counter(lane->conn, RCHUNK_COUNT_RECONNECTS);
+	mutex_unlock(&lane->lock);
+	return number;
+}
+
+/* No other fault is under way, so every connection must outlive the calls. */
 static void abandon(u32 unused)
 {
-	u32 losses[ARRAY_SIZE(plans)];
+	u64 before[ARRAY_SIZE(plans)];
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(plans); i++) {
-		losses[i] = READ_ONCE(lanes[i].losses);
+		before[i] = incarnation(&lanes[i]);
 		caller_try(&lanes[i].sync, TRIAL_ABANDONED, 1);
 		caller_try(&lanes[i].async, TRIAL_ABANDONED, 2);
 	}
 	soak_await(trials_begun());
 	callers_prove();
 	for (i = 0; i < ARRAY_SIZE(plans); i++)
-		atomic_inc(losses[i] == READ_ONCE(lanes[i].losses) ? &spared : &disturbed);
+		if (incarnation(&lanes[i]) != before[i])
+			fail("giving up calls cost lane %u its connection", i);
 }
 
 /*
@@ -363,8 +370,6 @@ void soak_client(void)
 	atomic_set(&repeats, 0);
 	atomic_set(&stalls, 0);
 	atomic_set(&detached, 0);
-	atomic_set(&spared, 0);
-	atomic_set(&disturbed, 0);
 	lanes = test_alloc(ARRAY_SIZE(plans) * sizeof(*lanes));
 	for (i = 0; i < ARRAY_SIZE(plans); i++)
 		lane_init(&lanes[i], &plans[i]);
@@ -380,7 +385,5 @@ void soak_client(void)
 	note("links.reconnects=%d", atomic_read(&reconnects));
 	note("links.repeated_calls=%d", atomic_read(&repeats));
 	note("links.stalls=%d", atomic_read(&stalls));
-	note("abandoned.detached=%d", atomic_read(&detached));
-	note("abandoned.links_spared=%d", atomic_read(&spared));
-	note("abandoned.links_lost=%d", atomic_read(&disturbed));
+	note("links.detached_calls=%d", atomic_read(&detached));
 }
