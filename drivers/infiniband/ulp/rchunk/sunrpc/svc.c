@@ -59,13 +59,15 @@ static void rchunk_svc_discard(struct svc_xprt *xprt)
 	svc_xprt_put(xprt);
 }
 
-static void rchunk_svc_set_addresses(struct svc_xprt *xprt, struct rchunk_conn *conn)
+static void rchunk_svc_describe_peer(struct rchunk_svc_conn *client, struct rchunk_conn *conn)
 {
+	struct svc_xprt *xprt = &client->xprt;
 	struct rchunk_conn_info info;
 	struct sockaddr *local = (struct sockaddr *)&info.local;
 	struct sockaddr *peer = (struct sockaddr *)&info.peer;
 
 	rchunk_conn_query(conn, &info);
+	client->identified = info.identified;
 	svc_xprt_set_local(xprt, local, svc_addr_len(local));
 	svc_xprt_set_remote(xprt, peer, svc_addr_len(peer));
 	/* The port changes with each connection, and would hide a resent call from nfsd's cache. */
@@ -85,10 +87,8 @@ static int rchunk_svc_connected(struct rchunk_conn *conn)
 	svc_xprt_init(port->xprt.xpt_net, &rchunk_svc_class, &client->xprt, port->xprt.xpt_server);
 	set_bit(XPT_CONG_CTRL, &client->xprt.xpt_flags);
 	set_bit(XPT_CACHE_AUTH, &client->xprt.xpt_flags);
-	rchunk_svc_set_addresses(&client->xprt, conn);
-	spin_lock_init(&client->lock);
-	INIT_LIST_HEAD(&client->to_pull);
-	INIT_LIST_HEAD(&client->ready);
+	rchunk_svc_describe_peer(client, conn);
+	rchunk_svc_queue_init(client);
 	client->conn = rchunk_conn_get(conn);
 	rchunk_conn_set_context(conn, client);
 
@@ -104,8 +104,11 @@ static void rchunk_svc_event(struct rchunk_conn *conn, enum rchunk_event event)
 {
 	struct rchunk_svc_conn *client = rchunk_conn_context(conn);
 
-	if (event == RCHUNK_EVENT_CLOSED)
-		svc_xprt_deferred_close(&client->xprt);
+	if (event != RCHUNK_EVENT_CLOSED)
+		return;
+	/* nfsd may have no thread to spare, and can hold a dead svc_xprt until a lease ends. */
+	rchunk_svc_purge(client);
+	svc_xprt_deferred_close(&client->xprt);
 }
 
 static const struct rchunk_ops rchunk_svc_conn_ops = {
@@ -168,16 +171,10 @@ static struct svc_xprt *rchunk_svc_accept(struct svc_xprt *xprt)
 
 static void rchunk_svc_detach(struct svc_xprt *xprt)
 {
-	struct rchunk_svc_conn *client;
-
-	if (test_bit(XPT_LISTENER, &xprt->xpt_flags)) {
+	if (test_bit(XPT_LISTENER, &xprt->xpt_flags))
 		rchunk_unlisten(rchunk_svc_listener_of(xprt)->listener);
-		return;
-	}
-	client = rchunk_svc_conn_of(xprt);
-	rchunk_close(rchunk_conn_get(client->conn));
-	/* nfsd can hold a dead svc_xprt until its client's lease ends. */
-	rchunk_svc_purge(client);
+	else
+		rchunk_close(rchunk_conn_get(rchunk_svc_conn_of(xprt)->conn));
 }
 
 static void rchunk_svc_free(struct svc_xprt *xprt)
@@ -192,21 +189,8 @@ static void rchunk_svc_free(struct svc_xprt *xprt)
 		return;
 	}
 	client = rchunk_svc_conn_of(xprt);
-	rchunk_svc_purge(client);
 	rchunk_conn_put(client->conn);
 	kfree(client);
-}
-
-static void rchunk_svc_release(struct svc_xprt *xprt, void *rpc)
-{
-	if (rpc)
-		rchunk_svc_rpc_put(rpc);
-}
-
-/* A reply never blocks its thread: one that lacks room waits inside rchunk. */
-static int rchunk_svc_has_space(struct svc_xprt *xprt)
-{
-	return 1;
 }
 
 /* The local address has gone. Closing needs nothing from the peer, so it need not be hurried. */

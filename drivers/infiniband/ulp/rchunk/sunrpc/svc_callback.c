@@ -85,7 +85,7 @@ static int rchunk_svc_callback_send(struct rpc_rqst *rqst)
 	callback->xprt = rqst->rq_xprt;
 	callback->part.buf = rchunk_buf_virt(callback->message, len);
 	callback->call.args = (struct rchunk_msg){ &callback->part, 1 };
-	/* A client that sits on its credits loses the connection, and binds a new one. */
+	/* A client loses its connection only if it sits on every credit while others wait. */
 	callback->call.timeout_ms = jiffies_to_msecs(rqst->rq_timeout);
 	callback->call.done = rchunk_svc_callback_done;
 	rqst->rq_xtime = ktime_get();
@@ -94,11 +94,10 @@ static int rchunk_svc_callback_send(struct rpc_rqst *rqst)
 	if (!err)
 		return 0;
 	kfree(callback);
-	if (err == -ENOMEM)
-		return err;
-	rchunk_disconnect(conn);
-	xprt_force_disconnect(rqst->rq_xprt);
-	return -ENOTCONN;
+	if (err == -ENOTCONN)
+		xprt_force_disconnect(rqst->rq_xprt);
+	/* Any other refusal concerns this callback alone, whose task is left to time out. */
+	return err == -ENOTCONN || err == -ENOMEM ? err : 0;
 }
 
 static void rchunk_svc_backchannel_destroy(struct rpc_xprt *xprt)

@@ -5,69 +5,12 @@
  * thread waits for a peer, and a busy server pulls no faster than it serves.
  */
 
+#include <linux/sched/mm.h>
+
 #include "sunrpc/svc.h"
 
-/* Each can hold nfsd's largest payload, of a megabyte or more. */
-#define RCHUNK_SVC_MAX_PULLS	16
 /* Of the credential, in an RPC call. */
 #define RCHUNK_SVC_FLAVOR_WORD	6
-
-static bool rchunk_svc_may_pull(struct rchunk_svc_conn *client)
-{
-	return !list_empty(&client->to_pull) && client->nr_pulls < RCHUNK_SVC_MAX_PULLS;
-}
-
-static void rchunk_svc_note_work(struct rchunk_svc_conn *client)
-{
-	lockdep_assert_held(&client->lock);
-	assign_bit(XPT_DATA, &client->xprt.xpt_flags,
-		   rchunk_svc_may_pull(client) || !list_empty(&client->ready));
-}
-
-static void rchunk_svc_queue(struct rchunk_svc_rpc *rpc, bool whole)
-{
-	struct rchunk_svc_conn *client = rchunk_conn_context(rpc->request->conn);
-
-	spin_lock_bh(&client->lock);
-	list_add_tail(&rpc->entry, whole ? &client->ready : &client->to_pull);
-	rchunk_svc_note_work(client);
-	spin_unlock_bh(&client->lock);
-	svc_xprt_enqueue(&client->xprt);
-}
-
-static struct rchunk_svc_rpc *rchunk_svc_dequeue(struct rchunk_svc_conn *client, bool *whole)
-{
-	struct rchunk_svc_rpc *rpc;
-
-	spin_lock_bh(&client->lock);
-	*whole = !rchunk_svc_may_pull(client);
-	rpc = list_first_entry_or_null(*whole ? &client->ready : &client->to_pull,
-				       struct rchunk_svc_rpc, entry);
-	if (rpc) {
-		list_del(&rpc->entry);
-		if (!*whole)
-			client->nr_pulls++;
-		else if (rpc->paged)
-			client->nr_pulls--;
-	}
-	rchunk_svc_note_work(client);
-	spin_unlock_bh(&client->lock);
-	return rpc;
-}
-
-/* The connection has closed. */
-void rchunk_svc_purge(struct rchunk_svc_conn *client)
-{
-	struct rchunk_svc_rpc *rpc, *next;
-	LIST_HEAD(unserved);
-
-	spin_lock_bh(&client->lock);
-	list_splice_init(&client->to_pull, &unserved);
-	list_splice_init(&client->ready, &unserved);
-	spin_unlock_bh(&client->lock);
-	list_for_each_entry_safe(rpc, next, &unserved, entry)
-		rchunk_svc_rpc_put(rpc);
-}
 
 /* The call's length with its Read chunks in place, and padded. */
 static u32 rchunk_svc_call_len(const struct rchunk_request *request)
@@ -81,15 +24,21 @@ static u32 rchunk_svc_call_len(const struct rchunk_request *request)
 	return len;
 }
 
+/* The flavour of a Long Call is not known until it has been pulled. */
+static bool rchunk_svc_may_be_gss(const struct rchunk_request *request)
+{
+	const __be32 *words = request->data;
+
+	return !words || (request->len > RCHUNK_SVC_FLAVOR_WORD * XDR_UNIT &&
+			  words[RCHUNK_SVC_FLAVOR_WORD] == cpu_to_be32(RPC_AUTH_GSS));
+}
+
 /* Some releases of sunrpc copy the head of a GSS call into a single page, unchecked. */
 static u32 rchunk_svc_head_len(const struct rchunk_request *request)
 {
 	u32 len = request->nr_reads ? request->reads[0].position : request->len;
-	const __be32 *words = request->data;
 
-	if (len > PAGE_SIZE && words[RCHUNK_SVC_FLAVOR_WORD] == cpu_to_be32(RPC_AUTH_GSS))
-		return PAGE_SIZE;
-	return len;
+	return len > PAGE_SIZE && rchunk_svc_may_be_gss(request) ? PAGE_SIZE : len;
 }
 
 /* In softirq, as are the ends of pulls and replies. */
@@ -99,13 +48,16 @@ void rchunk_svc_arrived(struct rchunk_request *request)
 	struct rchunk_svc_rpc *rpc = request->private;
 
 	rpc->request = request;
+	rpc->client = client;
 	rpc->len = rchunk_svc_call_len(request);
 	rpc->head_len = rchunk_svc_head_len(request);
 	rpc->paged = rpc->len > rpc->head_len;
+	rpc->whole = !rpc->paged;
+	rpc->claimed = false;
 	rpc->nr_payloads = 0;
 	rpc->nr_pages = 0;
 	if (rpc->len <= client->xprt.xpt_server->sv_max_mesg) {
-		rchunk_svc_queue(rpc, !rpc->paged);
+		rchunk_svc_queue(rpc, rchunk_svc_may_be_gss(request));
 		return;
 	}
 	rchunk_request_reject(request);
@@ -153,13 +105,14 @@ static void rchunk_svc_pulled(struct rchunk_request *request, int status)
 {
 	struct rchunk_svc_rpc *rpc = request->private;
 
-	if (status) {
-		/* The peer sends the call again only on a new connection. */
-		rchunk_disconnect(request->conn);
-		rchunk_svc_rpc_put(rpc);
+	if (status == -ENOMEM) {
+		rchunk_svc_requeue(rpc);
 		return;
 	}
-	rchunk_svc_queue(rpc, true);
+	/* The peer sends the call again only on a new connection. */
+	if (status)
+		rchunk_disconnect(request->conn);
+	rchunk_svc_queue_pulled(rpc);
 }
 
 static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
@@ -168,8 +121,11 @@ static int rchunk_svc_pull(struct rchunk_svc_rpc *rpc, struct svc_rqst *rqstp)
 	struct rchunk_buf sinks[RCHUNK_MAX_CHUNKS];
 	unsigned int i;
 
-	rpc->nr_pages = DIV_ROUND_UP(rpc->len - rpc->head_len, PAGE_SIZE);
-	rchunk_svc_take_pages(rqstp, rpc->pages, rpc->nr_pages);
+	/* A call keeps its pages if an attempt fails for want of memory. */
+	if (!rpc->nr_pages) {
+		rpc->nr_pages = DIV_ROUND_UP(rpc->len - rpc->head_len, PAGE_SIZE);
+		rchunk_svc_take_pages(rqstp, rpc->pages, rpc->nr_pages);
+	}
 
 	/* Chunks cut a Long Call into pieces, which no one sink can describe. It is copied. */
 	if (!request->data && request->nr_reads > 1)
@@ -203,20 +159,27 @@ int rchunk_svc_receive(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
 	struct rchunk_svc_rpc *rpc;
-	bool whole;
 	int err;
 
 	rchunk_svc_reset_pages(rqstp);
-	rpc = rchunk_svc_dequeue(rchunk_svc_conn_of(xprt), &whole);
+	rpc = rchunk_svc_dequeue(rchunk_svc_conn_of(xprt));
 	svc_xprt_received(xprt);
 	if (!rpc)
 		return 0;
-	if (!whole) {
+	if (!rpc->whole) {
 		err = rchunk_svc_pull(rpc, rqstp);
+		if (err == -ENOMEM)
+			memalloc_retry_wait(GFP_KERNEL);
 		if (err != -EINPROGRESS)
 			rchunk_svc_pulled(rpc->request, err);
 		return 0;
 	}
+	if (!rchunk_request_connected(rpc->request)) {
+		rchunk_svc_rpc_put(rpc);
+		return 0;
+	}
+	if (!rpc->client->identified && !rchunk_svc_claim_xid(rpc))
+		return 0;
 
 	if (rpc->paged && rpc->request->data)
 		rchunk_svc_fill_gaps(rpc);

@@ -36,7 +36,10 @@ static const struct rchunk_ops rchunk_xprt_conn_ops = {
 	.event		= rchunk_xprt_event,
 };
 
-/* sunrpc fails a task on an error that it does not know, even on a hard mount. */
+/*
+ * Even on a hard mount, sunrpc fails a task on an error that it does not know, and in a
+ * container on -ENETUNREACH. Both it and mount.nfs try again after -EHOSTUNREACH.
+ */
 static int rchunk_xprt_connect_error(struct rpc_xprt *xprt, int err)
 {
 	switch (err) {
@@ -49,24 +52,51 @@ static int rchunk_xprt_connect_error(struct rpc_xprt *xprt, int err)
 		return -ENOBUFS;
 	case -ENODEV:
 		pr_warn_ratelimited("no RDMA device leads to %pISc\n", &xprt->addr);
-		return -ENETUNREACH;
+		return -EHOSTUNREACH;
 	default:
 		pr_warn_ratelimited("cannot connect to %pISpc: %pe\n", &xprt->addr, ERR_PTR(err));
-		return -ENETUNREACH;
+		return -EHOSTUNREACH;
 	}
 }
 
-static int rchunk_xprt_dial(struct rchunk_xprt *transport)
+static void rchunk_xprt_note_swap(struct rchunk_xprt *transport)
+{
+	lockdep_assert_held(&transport->xprt.transport_lock);
+	if (transport->conn)
+		rchunk_conn_set_memalloc(transport->conn, atomic_read(&transport->xprt.swapper));
+}
+
+/* The caller has XPRT_LOCKED, so either that or transport_lock suffices to use the pointer. */
+static void rchunk_xprt_set_conn(struct rchunk_xprt *transport, struct rchunk_conn *conn)
+{
+	spin_lock(&transport->xprt.transport_lock);
+	transport->conn = conn;
+	rchunk_xprt_note_swap(transport);
+	spin_unlock(&transport->xprt.transport_lock);
+}
+
+static void rchunk_xprt_forget_previous(struct rchunk_xprt *transport)
+{
+	if (transport->previous)
+		rchunk_conn_put(transport->previous);
+	transport->previous = NULL;
+}
+
+static int rchunk_xprt_dial(struct rchunk_xprt *transport, bool swaps)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
 	const struct rchunk_params params = {
 		.ops			= &rchunk_xprt_conn_ops,
 		.context		= xprt,
 		.net			= xprt->xprt_net,
+		.flags			= swaps ? RCHUNK_CONN_MEMALLOC : 0,
 		.inline_size		= READ_ONCE(rchunk_tunable_inline_size),
 		.credits		= xprt->max_reqs,
 		.reverse_credits	= rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
-		.request_private_size	= sizeof(void *),
+		.request_private_size	= sizeof(struct rchunk_xprt_callback),
+		.probe_program		= transport->program,
+		.probe_version		= transport->version,
+		.replaces		= transport->previous,
 	};
 	struct rchunk_conn_info info;
 	struct rchunk_conn *conn;
@@ -77,7 +107,9 @@ static int rchunk_xprt_dial(struct rchunk_xprt *transport)
 
 	rchunk_conn_query(conn, &info);
 	WRITE_ONCE(transport->inline_size, min(info.send_threshold, info.recv_threshold));
-	transport->conn = conn;
+	WRITE_ONCE(transport->identified, info.identified);
+	rchunk_xprt_forget_previous(transport);
+	rchunk_xprt_set_conn(transport, conn);
 	xprt->connect_cookie++;
 	xprt->stat.connect_count++;
 	xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
@@ -89,10 +121,14 @@ static void rchunk_xprt_connect_work(struct work_struct *work)
 {
 	struct rchunk_xprt *transport = container_of(work, struct rchunk_xprt, connect_work.work);
 	struct rpc_xprt *xprt = &transport->xprt;
-	unsigned int flags = memalloc_nofs_save();
-	int err = rchunk_xprt_dial(transport);
+	bool swaps = atomic_read(&xprt->swapper);
+	unsigned int flags = swaps ? memalloc_noreclaim_save() : memalloc_nofs_save();
+	int err = rchunk_xprt_dial(transport, swaps);
 
-	memalloc_nofs_restore(flags);
+	if (swaps)
+		memalloc_noreclaim_restore(flags);
+	else
+		memalloc_nofs_restore(flags);
 	xprt_clear_connecting(xprt);
 	/* Once unlocked, the same queue holds tasks that await a reply and must sleep on. */
 	xprt_wake_pending_tasks(xprt, err ?: -EAGAIN);
@@ -106,6 +142,8 @@ static void rchunk_xprt_connect(struct rpc_xprt *xprt, struct rpc_task *task)
 	unsigned long delay = xprt_reconnect_delay(xprt);
 
 	WARN_ON_ONCE(!xprt_lock_connect(xprt, task, transport));
+	transport->program = task->tk_client->cl_prog;
+	transport->version = task->tk_client->cl_vers;
 	xprt_reconnect_backoff(xprt, RCHUNK_XPRT_MIN_BACKOFF);
 	queue_delayed_work(xprtiod_workqueue, &transport->connect_work, delay);
 }
@@ -114,10 +152,13 @@ static void rchunk_xprt_connect(struct rpc_xprt *xprt, struct rpc_task *task)
 static void rchunk_xprt_close(struct rpc_xprt *xprt)
 {
 	struct rchunk_xprt *transport = rchunk_xprt_of(xprt);
+	struct rchunk_conn *conn = transport->conn;
 
-	if (transport->conn)
-		rchunk_close(transport->conn);
-	transport->conn = NULL;
+	if (conn) {
+		rchunk_xprt_set_conn(transport, NULL);
+		transport->previous = rchunk_conn_get(conn);
+		rchunk_close(conn);
+	}
 	xprt_disconnect_done(xprt);
 }
 
@@ -128,6 +169,7 @@ static void rchunk_xprt_destroy(struct rpc_xprt *xprt)
 	cancel_delayed_work_sync(&transport->connect_work);
 	if (transport->conn)
 		rchunk_close(transport->conn);
+	rchunk_xprt_forget_previous(transport);
 	rchunk_peer_destroy(xprt);
 	xprt_free(xprt);
 	module_put(THIS_MODULE);
@@ -155,14 +197,22 @@ static void rchunk_xprt_print_stats(struct rpc_xprt *xprt, struct seq_file *seq)
 		   stats->bad_replies, stats->long_calls, stats->local_invalidations);
 }
 
-/* rchunk's workers do not draw on the emergency reserves that swapping needs. */
 static int rchunk_xprt_enable_swap(struct rpc_xprt *xprt)
 {
-	return -EOPNOTSUPP;
+	spin_lock(&xprt->transport_lock);
+	atomic_inc(&xprt->swapper);
+	rchunk_xprt_note_swap(rchunk_xprt_of(xprt));
+	spin_unlock(&xprt->transport_lock);
+	return 0;
 }
 
+/* sunrpc also calls this for a transport that joined its client after swapon. */
 static void rchunk_xprt_disable_swap(struct rpc_xprt *xprt)
 {
+	spin_lock(&xprt->transport_lock);
+	atomic_dec_if_positive(&xprt->swapper);
+	rchunk_xprt_note_swap(rchunk_xprt_of(xprt));
+	spin_unlock(&xprt->transport_lock);
 }
 
 /*

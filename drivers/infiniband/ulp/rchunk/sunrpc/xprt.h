@@ -27,9 +27,12 @@ struct rchunk_xprt_stats {
 
 struct rchunk_xprt {
 	struct rpc_xprt xprt;			/* first, since xprt_free() frees it */
-	struct rchunk_conn *conn;		/* or NULL; under XPRT_LOCKED */
+	struct rchunk_conn *conn;		/* or NULL; see rchunk_xprt_set_conn() */
+	struct rchunk_conn *previous;		/* closed, for the next to replace; or NULL */
 	struct delayed_work connect_work;
+	u32 program, version;			/* of the task that last asked to connect */
 	u32 inline_size;			/* the smaller threshold, as last agreed */
+	bool identified;			/* the server was rchunk, when last reached */
 	bool serves_callbacks;			/* under xprt.bc_pa_lock */
 	struct rchunk_xprt_stats stats;
 	struct rchunk_peer_strings peer;
@@ -43,6 +46,7 @@ static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 struct rchunk_xprt_slot {
 	struct rpc_rqst rqst;		/* first, since xprt_free() frees it */
 	bool from_reserve;		/* its buffer is */
+	bool starved;			/* its call ended unsent, for want of memory */
 	struct rchunk_conn *conn;	/* held from submission until retirement */
 	struct completion ended;
 	struct rchunk_call call;
@@ -56,9 +60,21 @@ static inline struct rchunk_xprt_slot *rchunk_xprt_slot_of(struct rpc_rqst *rqst
 	return container_of(rqst, struct rchunk_xprt_slot, rqst);
 }
 
+/* A reverse call, in its request's private bytes. */
+struct rchunk_xprt_callback {
+	struct rpc_rqst rqst;
+	struct rchunk_request *request;
+	struct rchunk_part reply;
+	struct page *page;		/* sunrpc encodes up to a page, whatever it is told */
+	refcount_t ref;			/* sunrpc's, and that of a reply under way */
+};
+
 /* xprt_buffer.c */
 int rchunk_xprt_buffer_alloc(struct rpc_task *task);
 void rchunk_xprt_buffer_free(struct rpc_rqst *rqst);
+void rchunk_xprt_buffer_clear(const struct xdr_buf *buf);
+struct page *rchunk_xprt_page_alloc(void);
+void rchunk_xprt_page_free(struct page *page);
 int rchunk_xprt_buffers_init(void);
 void rchunk_xprt_buffers_exit(void);
 
@@ -66,8 +82,12 @@ void rchunk_xprt_buffers_exit(void);
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count);
 int rchunk_xprt_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 int rchunk_xprt_send(struct rpc_rqst *rqst);
-void rchunk_xprt_await_reply(struct rpc_task *task);
 void rchunk_xprt_release_call(struct rpc_task *task);
+
+/* xprt_wait.c */
+void rchunk_xprt_await_reply(struct rpc_task *task);
+void rchunk_xprt_starve(struct rchunk_xprt_slot *slot);
+void rchunk_xprt_retire(struct rchunk_xprt_slot *slot);
 
 /* xprt_callback.c */
 void rchunk_xprt_callback_arrived(struct rchunk_request *request);

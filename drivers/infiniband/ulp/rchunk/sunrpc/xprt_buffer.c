@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The memory in which sunrpc encodes a call and decodes its reply, apart from their pages. */
+/* The memory in which sunrpc encodes a call and decodes its reply, or answers a callback. */
 
+#include <linux/highmem.h>
 #include <linux/mempool.h>
 #include <linux/sizes.h>
 
@@ -11,6 +12,7 @@
 #define RCHUNK_XPRT_RESERVE_COUNT	8
 
 static mempool_t rchunk_xprt_reserve;
+static mempool_t rchunk_xprt_pages;
 
 /* After -ENOMEM, sunrpc waits a moment and tries again. */
 int rchunk_xprt_buffer_alloc(struct rpc_task *task)
@@ -37,13 +39,54 @@ void rchunk_xprt_buffer_free(struct rpc_rqst *rqst)
 		kfree(rqst->rq_buffer);
 }
 
+/*
+ * A server can claim more of a Reply chunk than it wrote, and the decoder would then take
+ * whatever the memory held before for the reply.
+ */
+void rchunk_xprt_buffer_clear(const struct xdr_buf *buf)
+{
+	u32 at = buf->page_base, end = at + buf->page_len;
+
+	memset(buf->head->iov_base, 0, buf->head->iov_len);
+	memset(buf->tail->iov_base, 0, buf->tail->iov_len);
+
+	/* A READ's pages are placed directly, or else are covered by a GSS checksum. */
+	if (buf->flags & XDRBUF_READ)
+		return;
+	while (at < end) {
+		u32 len = min_t(u32, end - at, PAGE_SIZE - offset_in_page(at));
+
+		memzero_page(buf->pages[at / PAGE_SIZE], offset_in_page(at), len);
+		at += len;
+	}
+}
+
+/* This cannot fail. A callback gives its page back as soon as it has been answered. */
+struct page *rchunk_xprt_page_alloc(void)
+{
+	return mempool_alloc(&rchunk_xprt_pages, GFP_NOIO);
+}
+
+void rchunk_xprt_page_free(struct page *page)
+{
+	mempool_free(page, &rchunk_xprt_pages);
+}
+
 int __init rchunk_xprt_buffers_init(void)
 {
-	return mempool_init_kmalloc_pool(&rchunk_xprt_reserve, RCHUNK_XPRT_RESERVE_COUNT,
-					 RCHUNK_XPRT_RESERVE_SIZE);
+	int err = mempool_init_kmalloc_pool(&rchunk_xprt_reserve, RCHUNK_XPRT_RESERVE_COUNT,
+					    RCHUNK_XPRT_RESERVE_SIZE);
+
+	if (err)
+		return err;
+	err = mempool_init_page_pool(&rchunk_xprt_pages, RCHUNK_XPRT_CALLBACKS, 0);
+	if (err)
+		mempool_exit(&rchunk_xprt_reserve);
+	return err;
 }
 
 void rchunk_xprt_buffers_exit(void)
 {
+	mempool_exit(&rchunk_xprt_pages);
 	mempool_exit(&rchunk_xprt_reserve);
 }

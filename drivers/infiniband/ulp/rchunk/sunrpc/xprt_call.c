@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * An rpc_rqst as an rchunk call. sunrpc may abandon a request at any time, to
- * encode it again or to free it. Each of those paths passes through
- * rchunk_xprt_retire(), which waits until the peer cannot reach its memory.
- */
+/* An rpc_rqst as an rchunk call. xprt_wait.c has the wait for its reply. */
 
 #include <linux/mm.h>
 
 #include "sunrpc/xprt.h"
+
+/* A call that is given up holds its task, and the task's locks, for this long at most. */
+#define RCHUNK_XPRT_GRACE_MS	100
 
 /* The table is full from the start, so sunrpc never adds a bare rpc_rqst to it. */
 int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)
@@ -18,6 +17,7 @@ int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)
 		if (!slot)
 			return -ENOMEM;
 		init_completion(&slot->ended);
+		slot->call.grace_ms = RCHUNK_XPRT_GRACE_MS;
 		list_add(&slot->rqst.rq_list, &xprt->free);
 		xprt->num_reqs++;
 	}
@@ -26,49 +26,10 @@ int rchunk_xprt_alloc_slots(struct rpc_xprt *xprt, unsigned int count)
 	return 0;
 }
 
-static void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
-{
-	if (!slot->conn)
-		return;
-	if (!try_wait_for_completion(&slot->ended)) {
-		rchunk_call_cancel(slot->conn, &slot->call);
-		wait_for_completion(&slot->ended);
-	}
-	rchunk_conn_put(slot->conn);
-	slot->conn = NULL;
-}
-
 void rchunk_xprt_release_call(struct rpc_task *task)
 {
 	rchunk_xprt_retire(rchunk_xprt_slot_of(task->tk_rqstp));
 	rchunk_xprt_buffer_free(task->tk_rqstp);
-}
-
-/* A task that wakes without its reply goes on to encode the call again, or to end. */
-static void rchunk_xprt_woken(struct rpc_task *task)
-{
-	struct rchunk_xprt_slot *slot = rchunk_xprt_slot_of(task->tk_rqstp);
-
-	if (task->tk_status == -ETIMEDOUT && READ_ONCE(slot->rqst.rq_reply_bytes_recvd)) {
-		task->tk_status = 0;
-	} else if (task->tk_status == -ETIMEDOUT) {
-		/* The call keeps its credit and XID, so only a new connection can take it. */
-		xprt_force_disconnect(slot->rqst.rq_xprt);
-		/* sunrpc would close only when it next gets the transport's lock. */
-		if (slot->conn)
-			rchunk_disconnect(slot->conn);
-	}
-	rchunk_xprt_retire(slot);
-}
-
-void rchunk_xprt_await_reply(struct rpc_task *task)
-{
-	const struct rpc_rqst *rqst = task->tk_rqstp;
-	unsigned long deadline = jiffies + rqst->rq_timeout;
-
-	if (time_after(deadline, rqst->rq_majortimeo))
-		deadline = rqst->rq_majortimeo;
-	rpc_sleep_on_timeout(&rqst->rq_xprt->pending, task, rchunk_xprt_woken, deadline);
 }
 
 /* NFSv3's GETACL leaves its pages for the transport to allocate, and frees them itself. */
@@ -122,7 +83,8 @@ static u32 rchunk_xprt_take_reply(struct rchunk_xprt_slot *slot, struct rchunk_x
 		write_bytes_to_xdr_buf(buf, 0, call->reply, len);
 		if (len > buf->head->iov_len)
 			stats->bytes_copied += min_t(u32, len - buf->head->iov_len, buf->page_len);
-		return len;
+		/* nfs-ganesha pads inline READ data wrongly, and sunrpc refuses an odd length. */
+		return xdr_align_size(len);
 	}
 
 	/*
@@ -203,12 +165,14 @@ static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 	if (!status) {
 		xprt->reestablish_timeout = 0;
 		rchunk_xprt_deliver(slot, true);
-	} else if (status == -EPROTO || status == -EPROTONOSUPPORT) {
+	} else if (status == -EPROTO || status == -EPROTONOSUPPORT || status == -EBADMSG) {
 		stats->bad_replies++;
 		rchunk_xprt_deliver(slot, false);
 	} else if (rchunk_xprt_is_malformed(status)) {
 		atomic_long_inc(&stats->refused);
 		rchunk_xprt_deliver(slot, false);
+	} else if (status == -ENOMEM) {
+		rchunk_xprt_starve(slot);
 	} else if (status != -ECANCELED) {
 		/* sunrpc sends the call again when the connection has closed. */
 		rchunk_disconnect(slot->conn);
@@ -272,6 +236,7 @@ static int rchunk_xprt_submit(struct rchunk_xprt_slot *slot, struct rchunk_conn 
 
 	rchunk_xprt_describe_args(slot);
 	rchunk_xprt_describe_reply(slot);
+	rchunk_xprt_buffer_clear(&slot->rqst.rq_rcv_buf);
 	slot->call.done = rchunk_xprt_call_done;
 	slot->conn = rchunk_conn_get(conn);
 	slot->rqst.rq_xtime = ktime_get();

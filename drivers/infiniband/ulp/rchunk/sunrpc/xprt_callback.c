@@ -7,52 +7,35 @@
 #include "compat/backchannel.h"
 #include "sunrpc/xprt.h"
 
-struct rchunk_xprt_callback {
-	struct rpc_rqst rqst;
-	struct rchunk_request *request;
-	struct rchunk_part reply;
-	void *page;			/* sunrpc encodes up to a page, whatever it is told */
-	refcount_t ref;			/* sunrpc's, and that of a reply under way */
-};
-
 static struct rchunk_xprt_callback *rchunk_xprt_callback_of(struct rpc_rqst *rqst)
 {
 	return container_of(rqst, struct rchunk_xprt_callback, rqst);
 }
 
-static struct rchunk_xprt_callback *rchunk_xprt_callback_alloc(struct rchunk_request *request)
+static void rchunk_xprt_callback_init(struct rchunk_xprt_callback *callback,
+				      struct rchunk_request *request)
 {
-	struct rchunk_xprt_callback *callback = kzalloc(sizeof(*callback), GFP_NOIO);
-	struct rpc_rqst *rqst;
+	struct rpc_rqst *rqst = &callback->rqst;
 
-	if (!callback)
-		return NULL;
-	callback->page = kmalloc(PAGE_SIZE, GFP_NOIO);
-	if (!callback->page) {
-		kfree(callback);
-		return NULL;
-	}
+	memset(callback, 0, sizeof(*callback));
 	callback->request = request;
+	callback->page = rchunk_xprt_page_alloc();
 	refcount_set(&callback->ref, 1);
-	*(struct rchunk_xprt_callback **)request->private = callback;
 
-	rqst = &callback->rqst;
 	rqst->rq_xprt = rchunk_conn_context(request->conn);
 	rqst->rq_xid = request->xid;
-	xdr_buf_init(&rqst->rq_snd_buf, callback->page, PAGE_SIZE);
+	xdr_buf_init(&rqst->rq_snd_buf, page_address(callback->page), PAGE_SIZE);
 	xdr_buf_init(&rqst->rq_rcv_buf, request->data, request->len);
 	rqst->rq_private_buf.len = request->len;
 	__set_bit(RPC_BC_PA_IN_USE, &rqst->rq_bc_pa_state);
-	return callback;
 }
 
 static void rchunk_xprt_callback_put(struct rchunk_xprt_callback *callback)
 {
 	if (!refcount_dec_and_test(&callback->ref))
 		return;
+	rchunk_xprt_page_free(callback->page);
 	rchunk_request_put(callback->request);
-	kfree(callback->page);
-	kfree(callback);
 }
 
 /* Not every kernel clears bc_serv, but NFS stops callbacks before it frees the service. */
@@ -73,20 +56,16 @@ static bool rchunk_xprt_callback_queue(struct rpc_rqst *rqst)
 
 void rchunk_xprt_callback_arrived(struct rchunk_request *request)
 {
-	struct rchunk_xprt_callback *callback = rchunk_xprt_callback_alloc(request);
+	struct rchunk_xprt_callback *callback = request->private;
 
-	if (!callback) {
-		/* The server sends a callback again only on a new connection. */
-		rchunk_disconnect(request->conn);
-		rchunk_request_put(request);
-	} else if (!rchunk_xprt_callback_queue(&callback->rqst)) {
+	rchunk_xprt_callback_init(callback, request);
+	if (!rchunk_xprt_callback_queue(&callback->rqst))
 		rchunk_xprt_callback_put(callback);
-	}
 }
 
 static void rchunk_xprt_callback_replied(struct rchunk_request *request, int status)
 {
-	rchunk_xprt_callback_put(*(struct rchunk_xprt_callback **)request->private);
+	rchunk_xprt_callback_put(request->private);
 }
 
 /* The reply belongs to the connection that brought the call, and is lost with it. */
@@ -95,7 +74,7 @@ int rchunk_xprt_callback_reply(struct rpc_rqst *rqst)
 	struct rchunk_xprt_callback *callback = rchunk_xprt_callback_of(rqst);
 	const struct rchunk_msg reply = { &callback->reply, 1 };
 
-	callback->reply.buf = rchunk_buf_virt(callback->page, rqst->rq_snd_buf.head->iov_len);
+	callback->reply.buf = rchunk_buf_pages(&callback->page, 0, rqst->rq_snd_buf.head->iov_len);
 	refcount_inc(&callback->ref);
 	if (rchunk_request_reply(callback->request, &reply, rchunk_xprt_callback_replied,
 				 GFP_NOIO) != -EINPROGRESS)
