@@ -5,7 +5,7 @@
 # rpcrdma at the other. nfs/client lists the tests.
 #
 # RCHUNK_NFS=full runs every NFS version in every pair, and adds the long workloads,
-# the faults and Kerberos. RCHUNK_NFS_CPUS is the number of CPUs in each guest (1).
+# faults and waits. RCHUNK_NFS_CPUS is the number of CPUs in each guest (1).
 
 # shellcheck source=tools/testing/vm/lib/host.sh
 . "$(dirname "$0")/../vm/lib/host.sh"
@@ -16,10 +16,18 @@
 
 readonly PARTS=tools/testing/pair/nfs
 
-# The guests have no compiler, and their C library need not be the host's.
-build_workload()
+# The guests have no compiler, and their C library need not be the host's. Those that use
+# verbs cannot be static, since a provider is loaded at run time.
+build_programs()
 {
-	gcc -static -O2 -s -Wall -Wextra -Werror -o workload "$TOP/$PARTS/workload.c"
+	local name flags=(-O2 -s -Wall -Wextra -Werror)
+
+	for name in workload strain; do
+		gcc -static "${flags[@]}" -o $name "$TOP/$PARTS/$name.c"
+	done
+	for name in liar placed-link; do
+		gcc "${flags[@]}" -o $name "$TOP/$PARTS/$name.c" -lrdmacm -libverbs
+	done
 }
 
 # take_file NAME: copy a program or library from "all" to "usr", with what it links to.
@@ -95,19 +103,22 @@ bring_kerberos()
 
 [[ ${RCHUNK_NFS-} =~ ^(full)?$ ]] || die "RCHUNK_NFS must be empty or 'full'"
 export RCHUNK_KERNEL=${RCHUNK_KERNEL:-stock}
-need gcc stdio.h readelf
+need gcc stdio.h readelf infiniband/verbs.h rdma/rdma_cma.h
 mkdir -p "$CACHE/runs"
 out=$(mktemp -d "$CACHE/runs/nfs-XXXXXX")
 trap 'rm -r "$out"' EXIT
 
-built=$(cached "nfs/workload-$(digest <"$TOP/$PARTS/workload.c")" "building the NFS workloads" \
-	build_workload)
-cp "$built/workload" "$out"
+built=$(cached "nfs/programs-$(cat "$TOP/$PARTS"/*.[ch] | digest)" "building the NFS workloads" \
+	build_programs)
+cp "$built"/{workload,strain,liar,placed-link} "$out"
+bring_kerberos
 if [[ ${RCHUNK_NFS-} ]]; then
 	bring_programs fio fio
 	bring_programs python3 python3 'usr/lib/python3.*'
-	bring_kerberos
 fi
 
-"$VM/run" --no-build --cpus "${RCHUNK_NFS_CPUS:-1}" --memory 1024 --out "$out" \
+# The tests of swap fill the client's memory.
+memory=512
+[[ ! ${RCHUNK_NFS-} && $RCHUNK_KERNEL != debug ]] || memory=1024
+"$VM/run" --no-build --cpus "${RCHUNK_NFS_CPUS:-1}" --memory $memory --out "$out" \
 	--timeout "${RCHUNK_TIMEOUT:-3000}" --peer "$PARTS/server" -- "$PARTS/client"

@@ -13,7 +13,7 @@ readonly SWITCH=/src/tools/rchunk-nfs
 # The test consumer plays no part.
 load_modules()
 {
-	modprobe rchunk && cp /out/workload /usr/bin
+	modprobe rchunk && cp /out/{workload,strain,liar,placed-link} /usr/bin
 }
 
 # unpack NAME: programs that nfs.sh brought. Libraries that the guest has stay as they are.
@@ -96,6 +96,11 @@ expect_refusal()
 	said=$("${@:2}" 2>&1) && fail "not refused: ${*:2}"
 	said+=$(read_kernel_log)
 	[[ $said == *"$1"* ]] || fail "${*:2} did not say '$1' but: ${said//$'\n'/ }"
+}
+
+has_logged()
+{
+	[[ $(read_kernel_log) == *"$1"* ]]
 }
 
 # NFSv3's locks need both daemons at both ends.

@@ -89,12 +89,16 @@ start_doomed_listing()
 	await has_exposed_memory
 }
 
-# The cable is still cut when the process has gone, so nothing but a fence can have done this.
-expect_fenced()
+# The process has gone while the cable is still cut. What its call left behind must go too.
+expect_recovery()
 {
-	expect_totals pool/mrs_in_use=0
 	mend_cable
-	await stat -f /mnt &>/dev/null
+	await stat -f /mnt &>/dev/null && await has_no_exposed_memory
+}
+
+has_no_exposed_memory()
+{
+	! has_exposed_memory
 }
 
 test_killed()
@@ -102,7 +106,7 @@ test_killed()
 	start_doomed_listing && kill -KILL "$lister"
 	wait "$lister" 2>/dev/null
 	expect "the exit status" $? 137
-	expect_fenced && inwards direct
+	expect_recovery && inwards direct
 }
 
 test_soft()
@@ -110,7 +114,7 @@ test_soft()
 	start_doomed_listing
 	wait "$lister"
 	expect "the complaint" "$(</tmp/complaint)" "workload: listing: Input/output error"
-	expect_fenced
+	expect_recovery
 }
 
 available_mib()
@@ -152,8 +156,8 @@ add_faults()
 				"outlives the server's device" outlives remote replace_device
 		done
 	done
-	add_on ours/ours vers=3,nocto,actimeo=600 "a killed process is fenced" test_killed
+	add_on ours/ours vers=3,nocto,actimeo=600 "a kill with the cable cut" test_killed
 	add_on ours/ours vers=3,nocto,actimeo=600,soft,timeo=100,retrans=1 \
-		"a call that times out is fenced" test_soft
+		"a call times out with the cable cut" test_soft
 	add_on ours/ours vers=4.2 "writeback under memory pressure" test_pressure
 }

@@ -77,6 +77,49 @@ test_kerberos()
 	remote expect_sound
 }
 
+# with_kerberos COMMAND...
+with_kerberos()
+{
+	start_kerberos && on ours/ours vers=3,sec=krb5 "$@"
+}
+
+# At the server: start to count the calls that fall out of the GSS window.
+watch_window()
+{
+	mkdir "$TRACING" && echo 1 >"$TRACING/events/rpcgss/rpcgss_svc_seqno_low/enable"
+}
+
+expect_outside_window()
+{
+	expect "the number of calls below the window" "$(grep -c seqno_low "$TRACING/trace")" "$1"
+	rmdir "$TRACING"
+}
+
+test_window()
+{
+	remote "truncate -s 1M $dir; chmod 666 $dir; watch_window" || return
+	strain deep "/mnt/$dir" 2 || failed=1
+	remote expect_outside_window 0
+	expect_same_connection
+}
+
+# Make enough calls that RPCSEC_GSS drops one that has been held since before them.
+pass_window()
+{
+	local _ mounts=()
+
+	for _ in {1..130}; do
+		mounts+=(/mnt)
+	done
+	stat -f "${mounts[@]}" >/dev/null && remote watch_window
+}
+
+test_dropped()
+{
+	test_repeat drop_connection pass_window
+	remote expect_outside_window 1
+}
+
 add_kerberos()
 {
 	local pair options
