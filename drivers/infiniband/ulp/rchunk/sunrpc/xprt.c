@@ -89,7 +89,8 @@ static int rchunk_xprt_dial(struct rchunk_xprt *transport, bool swaps)
 		.ops			= &rchunk_xprt_conn_ops,
 		.context		= xprt,
 		.net			= xprt->xprt_net,
-		.flags			= swaps ? RCHUNK_CONN_MEMALLOC : 0,
+		.flags			= RCHUNK_CONN_NULL_FIRST |
+					  (swaps ? RCHUNK_CONN_MEMALLOC : 0),
 		.inline_size		= READ_ONCE(rchunk_tunable_inline_size),
 		.credits		= xprt->max_reqs,
 		.reverse_credits	= rchunk_xprt_conn_ops.request ? RCHUNK_XPRT_CALLBACKS : 0,
