@@ -69,6 +69,8 @@ test_swap()
 	local reserve=/proc/sys/vm/min_free_kbytes pages=1024 usual swapper _
 
 	[[ $PROVIDER != siw ]] || pages=0
+	# Filling the memory is slow, so a short run does it only once.
+	[[ $FULL || ! ${1-} ]] || pages=0
 	remote "fallocate -l 96M $dir && chmod 600 $dir && mkswap -q $dir" || return
 	for _ in 1 2; do
 		swapon "/mnt/$dir" && swapoff "/mnt/$dir" || return
