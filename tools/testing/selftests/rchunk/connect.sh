@@ -61,6 +61,8 @@ add_case "a chosen port, source address and type of service" connect port=20166 
 	"source=$ADDR"
 add_case "a client declines remote invalidation" connect client.no_remote_invalidate=1
 add_case "a server declines remote invalidation" connect server.no_remote_invalidate=1
+add_case "swap comes to depend on a connection" memalloc
+add_case "swap depends on one from the start" memalloc client.memalloc=1
 add_case "12 connections in turn" connect rounds=12
 
 add_test "the accept callback refuses a peer" refusal
@@ -69,6 +71,13 @@ add_test "max_conns" conn_limit
 add_case "a closed port" closed_port
 add_test "a closed port over IPv6" with_ipv6 consumer closed_port
 add_test "a closed port, ${MANY#*=} times" many_refusals
+if [[ $PROVIDER == rxe ]]; then
+	add_test "a rejection as stale is retried" with_facts 'error=0 attempts=3' rejected \
+		rejections=2
+	add_test "but only until the time is up" with_facts 'error=>0 attempts=>1' rejected \
+		connect_timeout_ms=2000
+fi
+add_test "no other rejection is retried" with_facts 'error=111 attempts=1' rejected stale=0
 add_case "a port in use" port_in_use
 add_test "an address with no RDMA device, ${MANY#*=} times" no_device
 

@@ -8,12 +8,18 @@
 
 readonly NO_ALLOCATION='client.allocations=0 server.allocations=0 client.bounces=0 server.bounces=0'
 
-# REG_MR chained to the Send, and nothing after it.
-readonly ONE_KEY="client.send_wrs=8 client.send_posts=4 client.registrations=4
-	client.remote_invalidations=4 client.local_invalidations=0 $NO_ALLOCATION"
+readonly REMOTE_INVALIDATION='client.registrations=4 client.remote_invalidations=4
+	client.local_invalidations=0'
 
-add_test "writing 1 MiB of scattered pages takes 2 work requests and no allocation" \
-	with_facts "$ONE_KEY" costs args=1M form=read warm=2 calls=4
+# REG_MR chained to the Send, and nothing after it.
+readonly ONE_KEY="client.send_wrs=8 client.send_posts=4 $REMOTE_INVALIDATION $NO_ALLOCATION"
+
+# siw reads a source's pages itself, so one more work request shows that it has finished.
+[[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]] && barrier=1 || barrier=0
+
+add_test "writing 1 MiB of scattered pages takes $((2 + barrier)) work requests and no allocation" \
+	with_facts "client.send_wrs=$((8 + 4 * barrier)) client.send_posts=$((4 + 4 * barrier))
+		$REMOTE_INVALIDATION $NO_ALLOCATION" costs args=1M form=read warm=2 calls=4
 add_test "reading 1 MiB of scattered pages takes 2 work requests and no allocation" \
 	with_facts "$ONE_KEY server.send_posts=4" costs results=1M form=write warm=2 calls=4
 add_test "a Write is chained to its reply" \

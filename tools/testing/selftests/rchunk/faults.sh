@@ -52,19 +52,40 @@ all_steps_seen()
 	echo "# ${#seen[@]} places in all"
 }
 
+# failing STEP INTERVAL COMMAND...: meanwhile every INTERVALth step of that name fails. The
+# name is written without a newline, which would become part of it.
+failing()
+{
+	local status=0 last
+
+	printf %s "$1" >$PARAMETERS/fault_match &&
+		with_parameter "fault_interval=$2" with_parameter fault_nth=1 "${@:3}" || status=1
+	printf '\0' >$PARAMETERS/fault_match
+	read -r last <$PARAMETERS/fault_last
+	[[ ${last#*:} == *"$1"* ]] || fail "no step named $1 was failed" || return
+	return $status
+}
+
 # starved INTERVAL OPTION...: once connected, every INTERVALth allocation fails.
 starved()
 {
-	consumer load pause=1 gather=0 "${@:2}" || return
-	with_parameter fault_match=alloc with_parameter "fault_interval=$1" \
-		with_parameter fault_nth=1 resume
+	consumer load pause=1 gather=0 "${@:2}" && failing alloc "$1" resume
+}
+
+# short_of STEP CASE [OPTION...]: between the case's two pauses, every such step fails.
+short_of()
+{
+	consumer "${@:2}" && failing "$1" 1 resume || return
+	[[ ! ${fact[starved]-} ]] ||
+		expect_files "$SYSFS/connections/${fact[starved]}" state=connected 'memory_waits=>0'
+	resume
 }
 
 for ((part = 1; part <= PARTS; part++)); do
 	add_test "asynchronous API, part $part" sweep $part
 	add_test "simple API, reconnect, probe and shared queue, part $part" sweep $part \
 		service=simple client.reconnect=1 reconnect_ms=1 client.probe_ms=3600000 \
-		shared_receives=4
+		shared_receives=6
 done
 [[ ${RCHUNK_SHARE-}${RCHUNK_ONLY-} ]] || add_test "every kind of step was failed" all_steps_seen
 
@@ -73,5 +94,23 @@ for interval in 1 3; do
 		$interval depth=64 calls=128 max=12K inline_size=4K max_mrs=8 max_segments=4 \
 		fillers=0 buffers=sgl_gaps
 done
+
+for slow in 0 1; do
+	company=("alone" "beside a slow call")
+	add_test "a call waits for memory, ${company[slow]}" short_of alloc shortage_passes \
+		stage=call slow=$slow reply_filler=20000
+	add_test "a call waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+		shortage_passes stage=call slow=$slow args=20000 results=20000
+	add_test "a fetch waits for memory, ${company[slow]}" short_of alloc shortage_passes \
+		stage=load slow=$slow args=20000 service=fetch
+	add_test "a pull waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+		shortage_passes stage=load slow=$slow args=20000
+	add_test "a reply waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+		shortage_passes stage=reply slow=$slow results=20000
+done
+add_test "a shortage that lasts ends the call, and not the connection" short_of \
+	rchunk_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
+add_test "with no memory to detach a call, its connection is fenced" short_of alloc \
+	shortage_fences args=20000 results=20000
 
 run_tests

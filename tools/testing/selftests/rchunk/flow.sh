@@ -32,13 +32,14 @@ add_case "a client keeps to the server's limit" credits server.credits=5 limit=5
 add_case "calls that wait for credits keep their order" order credits=4
 add_case "calls that wait for MRs keep their order" order client.max_mrs=2
 add_case "replies in reverse order" reversed_replies args=9001 results=9002
-add_case "NOWAIT is refused, and SPACE follows" nowait
-add_case "NOWAIT with atomic callbacks" nowait atomic=1
+add_case "NOWAIT is refused, and SPACE follows" nowait credits=1
+add_case "NOWAIT with atomic callbacks" nowait credits=1 atomic=1
 
+# A message of 40 KiB takes 64 KiB of memory, and that is what a budget counts.
 add_case "fetches wait in order for the connection's budget" budget service=fetch \
-	args=40K fetch_bytes=100K fits=2
+	args=40K fetch_bytes=128K fits=2
 add_case "fetches wait in order for the listener's budget" budget service=fetch \
-	call_filler=40K listener_fetch_bytes=140K conns=2 fits=3
+	call_filler=40K listener_fetch_bytes=192K conns=2 fits=3
 
 add_case "32 sleeping handlers overlap, and delay no other connection" sleeping_handlers \
 	service=simple overlap=32

@@ -201,6 +201,12 @@ with_facts()
 	consumer "${@:2}" && expect_facts "${wanted[@]}"
 }
 
+# reported CASE [OPTION...]: the case's notes go in the log.
+reported()
+{
+	consumer "$@" && printf '# %s\n' "${log[@]}"
+}
+
 # Tracing, in an instance that leaves the system's own alone
 
 readonly TRACING=/sys/kernel/tracing/instances/rchunk_selftest

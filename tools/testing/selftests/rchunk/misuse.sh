@@ -8,10 +8,10 @@
 
 bad_parameter()
 {
-	consumer bad_connect "$1" port=20166 error=EINVAL && consumer bad_listen "$1" error=EINVAL
+	consumer bad_connect "$@" port=20166 error=EINVAL && consumer bad_listen "$@" error=EINVAL
 }
 
-add_case "a second submit" second_submit
+add_case "a second submit" second_submit credits=1
 add_case "a duplicate XID" duplicate_xid
 add_case "faulty calls" bad_calls
 add_case "faulty replies" bad_replies
@@ -24,6 +24,9 @@ for parameter in inline_size={512,1500,65K} credits=1025 max_payload=65M max_seg
 	max_transmissions=1001 probe_ms=86400001; do
 	add_test "$parameter is refused" bad_parameter "$parameter"
 done
+add_test "NO_PROBES with probe_ms is refused" bad_parameter no_probes=1 probe_ms=1000
+add_case "only a closed handle from rchunk_connect() can be replaced" bad_replaces
+add_case "a closed handle takes a reset and the other new calls" closed_handle
 add_case "a listener cannot reconnect" bad_listen reconnect=1 error=EINVAL
 add_case "each parameter at its greatest" connect inline_size=64K credits=1024 \
 	max_payload=64M max_segments=272 send_queue_size=8192 request_private_size=16K

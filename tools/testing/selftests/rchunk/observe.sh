@@ -39,6 +39,20 @@ test_states()
 	resume
 }
 
+test_abandoned()
+{
+	local client
+
+	consumer observe_abandoned || return
+	client=$SYSFS/connections/${fact[client]}
+	expect_files "$client" state=connected identified=1 calls_in_flight=2 calls_abandoned=2 \
+		calls_detached=1 calls_failed=2 'credit_queries=>0' memory_waits=0 stalls=0
+	resume || return
+	expect_files "$client" calls_in_flight=0 calls_abandoned=0 calls_detached=1 \
+		pool/mrs_in_use=0
+	resume
+}
+
 # counted 'CLIENT_FILE=WANTED...' 'SERVER_FILE=WANTED...' OPTION...: after two calls.
 counted()
 {
@@ -59,9 +73,9 @@ test_listener()
 	consumer observe service=fetch args=20000 calls=3 || return
 	found=$SYSFS/listeners/${fact[listener]}
 
-	# A message is its payload and 100 bytes.
+	# A message is its payload and 100 bytes, and takes 32 KiB.
 	expect_files "$found" state=listening connections=1 accepted=1 refused=0 over_limit=0 \
-		"address=${fact[address]}" last_error=0 fetch_bytes_used=60300
+		"address=${fact[address]}" last_error=0 fetch_bytes_used=$((3 * 32768))
 	resume && expect_files "$found" fetch_bytes_used=0 && resume
 }
 
@@ -110,6 +124,7 @@ test_trace()
 }
 
 add_test "a connection's values, busy and idle" test_states
+add_test "calls that were given up are counted" test_abandoned
 add_test "inline calls are counted" counted \
 	'calls=2 calls_inline=2 calls_read_chunk=0 calls_write_chunk=0 pool/registrations=0' \
 	'replies=2 replies_long=0' args=100

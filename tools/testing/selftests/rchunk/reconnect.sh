@@ -28,6 +28,7 @@ add_case "only repeatable calls are sent again" repeat "${ON[@]}" credits=4 end=
 	args=9001 results=9001 form=read,write
 add_case "the same inline, with atomic callbacks" repeat "${ON[@]}" credits=4 end=server \
 	atomic=1 form=inline
+add_case "the same after a reset" repeat "${ON[@]}" credits=4 end=reset results=9001 form=write
 add_case "a smaller threshold turns inline calls into chunks" repeat "${ON[@]}" credits=4 \
 	end=unlisten new_inline_size=1K args=3001 results=3001 form=read,write
 add_case "a larger threshold turns long messages inline" repeat "${ON[@]}" credits=4 \
@@ -43,7 +44,7 @@ add_case "also when a probe opens each window" poisoned "${ON[@]}" client.credit
 	client.probe_ms=3600000
 add_case "max_transmissions is its limit" poisoned "${ON[@]}" \
 	credits=4 max_transmissions=2 results=9001
-add_case "a fence for one call does not fail another" fenced_neighbour "${ON[@]}" results=9001
+add_case "an abandoned call is not repeated" abandoned_neighbour "${ON[@]}" results=9001
 add_case "$(scaled 100) disconnects under 128 calls" storm "${ON[@]}" "rounds=$(scaled 100)" \
 	max_transmissions=1000
 

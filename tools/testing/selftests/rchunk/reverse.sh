@@ -10,11 +10,11 @@ add_case "a reverse call goes once enabled, if it fits inline" call_back reverse
 add_case "the same with atomic callbacks and one credit" call_back reverse_credits=1 atomic=1
 add_case "reverse calls need reverse_credits" not_offered error=EINVAL
 add_case "and room in a shared receive queue" not_offered server.reverse_credits=2 \
-	shared_receives=1 error=ENOBUFS
+	shared_receives=3 error=ENOBUFS
 add_case "a client that serves none drops them" not_served server.reverse_credits=2
 add_case "each direction has its own credits" separate_windows credits=4 reverse_credits=3
 add_case "also on a shared receive queue" separate_windows credits=4 reverse_credits=3 \
-	shared_receives=8
+	shared_receives=10
 add_case "one XID is in flight both ways" same_xid reverse_credits=1
 add_case "a client closes as reverse calls arrive" closed_under_callbacks reverse_credits=4
 add_case "reverse calls work after a reconnect" call_back_after_reconnect reverse_credits=2 \
@@ -22,7 +22,7 @@ add_case "reverse calls work after a reconnect" call_back_after_reconnect revers
 
 add_case "an idle client probes with calls" idle_probes client.probe_ms=20
 add_case "the simple service answers them" idle_probes client.probe_ms=20 service=simple
-add_case "an idle server probes with Reads" idle_probes server.probe_ms=200
+add_case "an idle server probes below the service" idle_probes server.probe_ms=200
 add_case "a client keeps a credit for probes" busy_probes client.probe_ms=20 server.credits=4 \
 	window=3
 add_case "they do not wait for sleeping handlers" busy_probes client.probe_ms=20 \

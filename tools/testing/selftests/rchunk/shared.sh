@@ -14,15 +14,9 @@ else
 	conns=500 busy=10 rounds=1000
 fi
 
-# reported CASE [OPTION...]: the case's figures go in the log.
-reported()
-{
-	consumer "$@" && printf '# %s\n' "${log[@]}"
-}
-
 cut_short()
 {
-	reported shared_cut_short shared_receives=16 inline_size=64K rounds=$rounds &&
+	reported shared_cut_short shared_receives=24 inline_size=64K rounds=$rounds &&
 		expect_facts 'cut=>0'
 }
 
@@ -30,10 +24,10 @@ add_test "a connection shares the queue" with_facts shares=1 shared_or_not share
 add_case "every form of call" load depth=32 calls=128 shared_receives=64 gather=0
 add_case "every form of call, simple service" load depth=16 calls=64 shared_receives=64 \
 	service=simple client.inline_size=1K seed=2 gather=0
-add_case "no connection is starved on a small queue" shared_crowded shared_receives=8 \
+add_case "no connection is starved on a small queue" shared_crowded shared_receives=20 \
 	conns=6 calls=20
-add_case "a connection that finds the queue full has its own" shared_cut_short shared_receives=6
-add_case "connections that leave give their room back" shared_deserted shared_receives=6
+add_case "a connection that finds the queue full has its own" shared_cut_short shared_receives=12
+add_case "connections that leave give their room back" shared_deserted shared_receives=18
 add_test "$conns connections hold at most a quarter of the memory" reported shared_memory \
 	shared_receives=4096 conns=$conns busy=$busy calls=12
 add_test "closing in mid-Send $rounds times loses no capacity" cut_short

@@ -22,10 +22,10 @@ ended_by()
 
 declare -A how=(
 	[close]="close" [disconnect]="disconnect" [server]="the server's disconnect"
-	[unlisten]="unlisten" [device]="rdma link delete"
+	[reset]="a reset" [unlisten]="unlisten" [device]="rdma link delete"
 )
 
-for end in close disconnect server unlisten device; do
+for end in close disconnect server reset unlisten device; do
 	add_test "${how[$end]} with calls sent and queued" ended_by $end calls_in_flight \
 		credits=4 args=9001 results=9001
 	add_test "${how[$end]} under load" ended_by $end interrupted_load depth=32 calls=48 max=32K

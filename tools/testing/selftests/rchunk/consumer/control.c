@@ -6,6 +6,7 @@
  *		or pauses, and fails with EBADE if a check did. A paused case
  *		takes "resume" or "abandon".
  * paused	Y or N.
+ * errand	A write runs, in the writing process, what a paused case has offered.
  * log		The notes and failures of the last case.
  * pattern	One period of the bytes that payloads are cut from.
  */
@@ -16,14 +17,16 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "errand.h"
 #include "options.h"
 #include "test.h"
 
 static const struct test_case *const tables[] = {
-	batch_cases, connect_cases, counts_cases, data_cases, expiry_cases,
-	faults_cases, flow_cases, iova_cases, keys_cases, load_cases, lost_cases, misuse_cases,
-	nfs_cases, onc_cases, probe_cases, reconnect_cases, reverse_cases, scripted_cases,
-	shared_cases, soak_cases, stop_cases, teardown_cases, vectors_cases,
+	abandon_cases, batch_cases, connect_cases, counts_cases, data_cases, depth_cases,
+	expiry_cases, fairness_cases, faults_cases, flow_cases, freezer_cases, identity_cases,
+	iova_cases, keys_cases, load_cases, lost_cases, misuse_cases, nfs_cases, onc_cases,
+	probe_cases, quiesce_cases, reconnect_cases, reverse_cases, scripted_cases, shared_cases,
+	shortage_cases, sleepers_cases, soak_cases, stop_cases, teardown_cases, vectors_cases,
 };
 
 static DEFINE_MUTEX(control_lock);
@@ -87,6 +90,12 @@ static ssize_t run_write(struct file *file, const char __user *from, size_t len,
 	return error ?: len;
 }
 
+static ssize_t errand_write(struct file *file, const char __user *from, size_t len,
+			    loff_t *position)
+{
+	return errand_take() ?: len;
+}
+
 static ssize_t log_read(struct file *file, char __user *to, size_t len, loff_t *position)
 {
 	return test_read_log(to, len, position);
@@ -95,6 +104,11 @@ static ssize_t log_read(struct file *file, char __user *to, size_t len, loff_t *
 static const struct file_operations run_fops = {
 	.owner = THIS_MODULE,
 	.write = run_write,
+};
+
+static const struct file_operations errand_fops = {
+	.owner = THIS_MODULE,
+	.write = errand_write,
 };
 
 static const struct file_operations log_fops = {
@@ -114,6 +128,7 @@ static int __init consumer_init(void)
 		return PTR_ERR(directory);
 	debugfs_create_file("run", 0200, directory, NULL, &run_fops);
 	debugfs_create_bool("paused", 0400, directory, &case_paused);
+	debugfs_create_file("errand", 0200, directory, NULL, &errand_fops);
 	debugfs_create_file("log", 0400, directory, NULL, &log_fops);
 	debugfs_create_blob("pattern", 0400, directory, &pattern_blob);
 	return 0;

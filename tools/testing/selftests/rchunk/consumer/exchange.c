@@ -132,6 +132,14 @@ struct exchange **exchanges_create(struct fixture *fixture, const struct shape *
 	return exchanges;
 }
 
+struct exchange *exchange_create_chunked(struct fixture *fixture)
+{
+	struct shape shape = {};
+
+	shape_set(&shape, 9001, 9001);
+	return exchange_create(fixture, &shape);
+}
+
 static u32 seed(const struct exchange *exchange, unsigned int stream)
 {
 	return seed_of(exchange->serial, stream);
@@ -171,12 +179,25 @@ static void renew(struct exchange *exchange, u32 words[ORDERS_WORDS])
 	visit_sinks(exchange, buffer_clear);
 }
 
+static void rewrite_sources(struct exchange *exchange)
+{
+	unsigned int i;
+
+	for (i = 0; i < exchange->shape.nr_args; i++)
+		buffer_clear(&exchange->arg_buffers[i]);
+	if (exchange->shape.call_filler)
+		buffer_clear(&exchange->filler);
+	memset(exchange->writer.words, 0xff, sizeof(exchange->writer.words));
+}
+
 /* What a failed call left in its sinks is undefined, but must change no more. */
 static int record_status(struct exchange *exchange, int status)
 {
 	exchange->status = status;
 	if (status)
 		visit_sinks(exchange, buffer_clear);
+	if (status && exchange->rewrite)
+		rewrite_sources(exchange);
 	return status;
 }
 
@@ -240,6 +261,14 @@ int exchange_submit(struct exchange *exchange, gfp_t gfp)
 	if (error && atomic_xchg(&exchange->in_flight, 0) != 1)
 		fail("a call that was refused with %d also completed", error);
 	return error;
+}
+
+int exchange_submit_as(struct exchange *exchange, __be32 xid)
+{
+	exchange_prepare(exchange);
+	exchange->xid = xid;
+	exchange->writer.words[0] = xid;
+	return exchange_submit(exchange, GFP_KERNEL);
 }
 
 int exchange_wait(struct exchange *exchange)
@@ -398,7 +427,10 @@ static bool get_results(struct exchange *exchange, struct rchunk_rpc *rpc)
 static int run_simple(struct exchange *exchange)
 {
 	const struct rchunk_target target = {
-		TEST_PROGRAM, TEST_VERSION, .timeout_ms = exchange->call.timeout_ms
+		.program = TEST_PROGRAM,
+		.version = TEST_VERSION,
+		.timeout_ms = exchange->call.timeout_ms,
+		.grace_ms = exchange->call.grace_ms,
 	};
 	struct rchunk_rpc *rpc = rchunk_rpc_begin(exchange->fixture->conn, &target, PROC_EXCHANGE);
 	bool good = true;

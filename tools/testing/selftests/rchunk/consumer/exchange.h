@@ -45,8 +45,9 @@ void shape_set(struct shape *shape, u32 arg, u32 result);
  * @shape: may change between calls, to anything that needs no more memory
  * @next_serial: the next call's, if that is not to be drawn from the common sequence
  * @flags: for each call
+ * @rewrite: overwrite the arguments and the header as soon as a call has failed
  * @then: runs in the done callback
- * @call: its timeout_ms, and %RCHUNK_CALL_REPEATABLE in @flags, hold for either API
+ * @call: its timeout_ms and grace_ms, and %RCHUNK_CALL_REPEATABLE in @flags, hold for either API
  * @form: of the last call, through either API
  */
 struct exchange {
@@ -54,6 +55,7 @@ struct exchange {
 	struct shape shape;
 	u32 next_serial;
 	u32 flags;
+	bool rewrite;
 	void (*then)(struct exchange *exchange);
 	void *data;
 
@@ -79,10 +81,16 @@ struct exchange *exchange_create(struct fixture *fixture, const struct shape *sh
 struct exchange **exchanges_create(struct fixture *fixture, const struct shape *shape,
 				   unsigned int count);
 
+/* The same for a call with one payload each way, both too long to go inline. */
+struct exchange *exchange_create_chunked(struct fixture *fixture);
+
 /* The steps of an asynchronous call. Only exchange_wait() sleeps. */
 void exchange_prepare(struct exchange *exchange);
 int exchange_submit(struct exchange *exchange, gfp_t gfp);
 int exchange_wait(struct exchange *exchange);
+
+/* Prepare and submit a call with an XID of the case's choosing. */
+int exchange_submit_as(struct exchange *exchange, __be32 xid);
 
 /* Check every byte of a call that succeeded, and release it. */
 bool exchange_check(struct exchange *exchange);

@@ -185,7 +185,7 @@ struct fixture *fixture_open(void)
 enum ending opt_ending(void)
 {
 	static const char *const names[] = {
-		"close", "disconnect", "server", "unlisten", "device", NULL
+		"close", "disconnect", "server", "reset", "unlisten", "device", NULL
 	};
 
 	return opt_choice("end", names);
@@ -201,10 +201,20 @@ static void expect_causes(struct fixture *fixture, enum ending ending)
 		/* The ends share the device, and one may hear first from the other. */
 		expect(client == -ENODEV || client == -ECONNRESET);
 		expect(server == -ENODEV || server == -ECONNRESET);
+	} else if (ending == END_RESET) {
+		expect_eq(client, -ECONNRESET);
+		expect_eq(server, -ECONNRESET);
 	} else {
 		expect_eq(client, by_client ? -ESHUTDOWN : -ECONNRESET);
 		expect_eq(server, by_client ? -ECONNRESET : -ESHUTDOWN);
 	}
+}
+
+void fixture_reset(struct fixture *fixture)
+{
+	local_bh_disable();
+	rchunk_conn_reset(fixture->conn);
+	local_bh_enable();
 }
 
 void fixture_end(struct fixture *fixture, enum ending ending)
@@ -221,6 +231,9 @@ void fixture_end(struct fixture *fixture, enum ending ending)
 		break;
 	case END_SERVER:
 		rchunk_disconnect(fixture->server_conn);
+		break;
+	case END_RESET:
+		fixture_reset(fixture);
 		break;
 	case END_UNLISTEN:
 		service_unlisten(fixture->service);

@@ -55,6 +55,7 @@ enum ending {
 	END_CLOSE,		/* rchunk_close() */
 	END_DISCONNECT,		/* rchunk_disconnect() in atomic context */
 	END_SERVER,		/* rchunk_disconnect() at the service */
+	END_RESET,		/* rchunk_conn_reset() in atomic context */
 	END_UNLISTEN,
 	END_DEVICE,		/* pause, for the shell to delete the device */
 };
@@ -63,6 +64,9 @@ enum ending opt_ending(void);
 
 /* End the connection, wait until both ends know, and check the cause they give. */
 void fixture_end(struct fixture *fixture, enum ending ending);
+
+/* Call rchunk_conn_reset() in atomic context. */
+void fixture_reset(struct fixture *fixture);
 
 /* A callback calls these, to have its context checked. */
 void fixture_enter_callback(struct fixture *fixture);
@@ -75,5 +79,7 @@ void fixture_leave_callback(struct fixture *fixture);
 	rchunk_conn_query(conn, &info_);		\
 	info_.field;					\
 })
+
+#define conn_count(conn, name)	rchunk_conn_counter(conn, RCHUNK_COUNT_##name)
 
 #endif

@@ -10,6 +10,7 @@
 struct visit {
 	struct service *service;
 	struct workspace workspace;
+	struct semaphore *pool;
 	int error;
 };
 
@@ -23,6 +24,8 @@ static void end_visit(void *arg)
 
 	/* Whether the reply was sent is not told, and after a failure siw may yet read it. */
 	workspace_free(&visit->workspace, !READ_ONCE(service->may_fail));
+	if (visit->pool)
+		up(visit->pool);
 	kfree(visit);
 	service_finished(service, error);
 }
@@ -31,14 +34,24 @@ static void sleep_while_held(struct service *service)
 {
 	spin_lock_bh(&service->lock);
 	if (service->hold) {
+		unsigned int releases = service->releases;
+
 		service->peak_held = max(service->peak_held, ++service->held);
 		spin_unlock_bh(&service->lock);
 		test_progress();
-		wait_event_idle(service->released, !READ_ONCE(service->hold));
+		wait_event_idle(service->released, READ_ONCE(service->releases) != releases);
 		spin_lock_bh(&service->lock);
 		service->held--;
 	}
 	spin_unlock_bh(&service->lock);
+}
+
+/* A case that has failed must still be able to stop its server. */
+static void take_from_pool(struct visit *visit, struct semaphore *pool)
+{
+	while (pool && !visit->pool && !test_failed())
+		if (!down_timeout(pool, 5 * HZ))
+			visit->pool = pool;
 }
 
 static bool get_args(struct rchunk_rpc *rpc, struct visit *visit)
@@ -96,6 +109,7 @@ static int exchange(struct rchunk_rpc *rpc, void *context)
 	rchunk_rpc_after_reply(rpc, end_visit, visit);
 
 	sleep_while_held(service);
+	take_from_pool(visit, service->pool);
 	if (!get_args(rpc, visit) || !put_results(rpc, visit))
 		visit->error = rchunk_rpc_error(rpc) ?: -EILSEQ;
 	return visit->error;

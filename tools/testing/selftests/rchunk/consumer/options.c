@@ -206,4 +206,8 @@ void opt_params(const char *side, struct rchunk_params *params)
 		params->flags |= RCHUNK_CONN_MIXED_CHUNKS;
 	if (opt_for_side(side, "reconnect"))
 		params->flags |= RCHUNK_CONN_RECONNECT;
+	if (opt_for_side(side, "no_probes"))
+		params->flags |= RCHUNK_CONN_NO_PROBES;
+	if (opt_for_side(side, "memalloc"))
+		params->flags |= RCHUNK_CONN_MEMALLOC;
 }

@@ -36,9 +36,9 @@ bool opt_address(const char *name, struct sockaddr_storage *addr);
 
 /*
  * Each numeric field of @params is an option, as are the flags "atomic",
- * "no_remote_invalidate", "mixed" and "reconnect". "credits=4" is for both ends, and
- * "client.credits=4" for the end whose @side is "client". "net_pid" names a
- * process whose network namespace to use.
+ * "no_remote_invalidate", "mixed", "reconnect", "no_probes" and "memalloc". "credits=4"
+ * is for both ends, and "client.credits=4" for the end whose @side is "client".
+ * "net_pid" names a process whose network namespace to use.
  */
 void opt_params(const char *side, struct rchunk_params *params);
 

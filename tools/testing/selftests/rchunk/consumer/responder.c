@@ -260,6 +260,7 @@ void responder_request(struct rchunk_request *request)
 {
 	struct service *service = service_of(request);
 
+	gate_pass(READ_ONCE(service->request_gate));
 	if (service->intercept)
 		service->intercept(request);
 	else

@@ -15,6 +15,7 @@ static int accept_simple(struct rchunk_conn *conn, void *context)
 
 	might_sleep();
 	expect(rchunk_conn_context(conn) == service);
+	gate_pass(READ_ONCE(service->accept_gate));
 
 	spin_lock_bh(&service->lock);
 	if (refusal && service->nr_refused++ < ARRAY_SIZE(service->refused_at))
@@ -187,10 +188,18 @@ unsigned int service_held(struct service *service)
 	return READ_ONCE(service->held);
 }
 
+void service_let_pass(struct service *service)
+{
+	spin_lock_bh(&service->lock);
+	service->hold = HOLD_NONE;
+	spin_unlock_bh(&service->lock);
+}
+
 void service_release(struct service *service)
 {
 	spin_lock_bh(&service->lock);
 	service->hold = HOLD_NONE;
+	WRITE_ONCE(service->releases, service->releases + 1);
 	spin_unlock_bh(&service->lock);
 
 	wake_up_all(&service->released);

@@ -10,9 +10,11 @@
 #ifndef CONSUMER_SERVICE_H
 #define CONSUMER_SERVICE_H
 
+#include <linux/semaphore.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 
+#include "gate.h"
 #include "protocol.h"
 
 #define SERVICE_MAX_CONNS	128
@@ -32,12 +34,16 @@ enum hold {
 /*
  * @refusal: what the accept callback returns
  * @refused_at: when it first did so, in jiffies; @nr_refused counts them all
+ * @accept_gate: the accept callback sleeps there
+ * @request_gate: the request callback sleeps there
  * @probes: NULL calls seen by a service that is not simple; with @mute, dropped
  * @intercept: takes each request in place of the usual responder
  * @witness: is told the serial of each EXCHANGE that the service starts to run
+ * @pool: if set, each handler takes a unit of this, and its after-reply function returns it
  * @conns: in the order in which they were accepted, each with a reference
  * @active: requests that the service has and has not finished with
  * @held: those that are held back; @peak_held is the most there have been
+ * @releases: how often service_release() has run
  * @errors: pulls, fetches and replies that failed; the last is @last_error
  * @may_fail: such errors do not fail the case
  */
@@ -55,11 +61,14 @@ struct service {
 	int refusal;
 	unsigned long refused_at[8];
 	unsigned int nr_refused;
+	struct gate *accept_gate;
+	struct gate *request_gate;
 	atomic_t probes;
 	bool mute;
 	void (*intercept)(struct rchunk_request *request);
 	void *intercept_data;
 	void (*witness)(u32 serial);
+	struct semaphore *pool;
 	bool may_fail;
 
 	spinlock_t lock;	/* for the rest, down to the atomics */
@@ -70,6 +79,7 @@ struct service {
 	wait_queue_head_t released;
 	unsigned int held;
 	unsigned int peak_held;
+	unsigned int releases;
 	int last_error;
 
 	atomic_t active;
@@ -91,6 +101,9 @@ void service_unlisten(struct service *service);
 
 void service_hold(struct service *service, enum hold hold);
 unsigned int service_held(struct service *service);
+
+/* Keep what is held, and serve what comes from now on. */
+void service_let_pass(struct service *service);
 
 /* Serve all that is held, and hold no more. */
 void service_release(struct service *service);

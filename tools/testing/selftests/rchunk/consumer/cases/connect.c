@@ -2,8 +2,11 @@
 /*
  * Making connections, and failing to.
  */
+#include <rdma/ib_cm.h>
+
 #include "exchange.h"
 #include "options.h"
+#include "stranger.h"
 #include "test.h"
 
 static void call_once(struct fixture *fixture)
@@ -120,6 +123,43 @@ static void conn_limit(void)
 	call_once(fixture_join(service));
 }
 
+/* A listener rejects "rejections" attempts as stale or, with "stale=0", for its own reasons. */
+static void rejected(void)
+{
+	struct stranger *stranger = stranger_start();
+	struct fixture *fixture = stranger_fixture(stranger);
+
+	stranger->reason = opt_u32("stale", 1) ? IB_CM_REJ_STALE_CONN : IB_CM_REJ_CONSUMER_DEFINED;
+	WRITE_ONCE(stranger->rejections, opt_u32("rejections", U32_MAX));
+	note("error=%d", -fixture_connect(fixture));
+	note("attempts=%d", atomic_read(&stranger->attempts));
+}
+
+static void note_memalloc(struct exchange *exchange)
+{
+	WRITE_ONCE(*(int *)exchange->data, !!(current->flags & PF_MEMALLOC));
+}
+
+/* A callback has PF_MEMALLOC just while swap is said to depend on its connection. */
+static void memalloc(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(fixture);
+	bool wanted = fixture->params.flags & RCHUNK_CONN_MEMALLOC;
+	int round, *seen = test_alloc(sizeof(*seen));
+
+	exchange->data = seen;
+	exchange->then = note_memalloc;
+	for (round = 0; round < 3; round++) {
+		WRITE_ONCE(*seen, -1);
+		require(exchange_start(exchange) && exchange_finish(exchange));
+		require(await(READ_ONCE(*seen) >= 0));
+		expect_eq(*seen, wanted);
+		wanted = !wanted;
+		rchunk_conn_set_memalloc(fixture->conn, wanted);
+	}
+}
+
 /* Serve another machine while paused. */
 static void serve(void)
 {
@@ -136,6 +176,8 @@ const struct test_case connect_cases[] = {
 	{ "port_in_use", port_in_use },
 	{ "refusal", refusal },
 	{ "conn_limit", conn_limit },
+	{ "rejected", rejected },
+	{ "memalloc", memalloc },
 	{ "serve", serve },
 	{}
 };

@@ -48,7 +48,7 @@ static void expect_reusable(struct exchange *exchange)
 	expect_eq(exchange_run(exchange), 0);
 }
 
-/* The first call has the only credit, so the second is never sent. */
+/* With credits=1. The first call has the credit, so the second is never sent. */
 static void give_up_queued(void)
 {
 	struct fixture *fixture = fixture_open();
@@ -98,35 +98,6 @@ static void give_up_in_grace(void)
 	service_release(fixture->service);
 	exchange_finish(exchange);
 	expect_reusable(exchange);
-}
-
-/* No reply comes in time: the connection goes, and a late one reaches nothing. */
-static void give_up_for_good(void)
-{
-	struct fixture *fixture = fixture_open();
-	struct exchange *exchange = held_exchange(fixture);
-	int error;
-
-	/* With MRs in the pool, the next call is sent before any deadline is looked at. */
-	service_release(fixture->service);
-	require(expect_eq(exchange_run(exchange), 0));
-	require(fixture_settle(fixture));
-	service_hold(fixture->service, HOLD_ARRIVED);
-
-	fixture->service->may_fail = true;
-	error = start_and_give_up(exchange, true);
-	expect_eq(exchange_wait(exchange), error);
-	expect(exchange->call.sent);
-	expect_eq(conn_info(fixture->conn, pool.mrs_in_use), 0);
-	if (exchange->call.form)
-		expect_eq(conn_info(fixture->conn, error), -ETIMEDOUT);
-	require(await(conn_info(fixture->conn, error) == -ETIMEDOUT));
-
-	service_release(fixture->service);
-	require(await(!atomic_read(&fixture->service->active)));
-	if (exchange->shape.nr_room)
-		buffer_check_clear(&exchange->result_buffers[0]);
-	fixture_close(fixture);
 }
 
 /* Calls of every phase are cancelled as others end. Each ends once, with its data or none. */
@@ -191,7 +162,6 @@ const struct test_case expiry_cases[] = {
 	{ "give_up_queued", give_up_queued },
 	{ "give_up_inline", give_up_inline },
 	{ "give_up_in_grace", give_up_in_grace },
-	{ "give_up_for_good", give_up_for_good },
 	{ "give_up_racing", give_up_racing },
 	{ "killed", killed },
 	{ "nudged", nudged },

@@ -100,7 +100,7 @@ static int submit_nowait(struct exchange *exchange)
 	return exchange_submit(exchange, GFP_KERNEL);
 }
 
-/* A new connection has one credit. */
+/* With credits=1. */
 static void nowait(void)
 {
 	struct fixture *fixture = fixture_open();

@@ -14,6 +14,10 @@
 /* For a busy host. Waiting for TCP or the CM to give up would take far longer. */
 #define SLACK_MS	15000
 
+/* With default parameters, a dead peer is noticed within this time. */
+#define NOTICE_BOUND_MS	60000
+
+#define DEFAULT_GRACE_MS	1000
 #define BUSY_CALLS	4
 
 #define expect_within(start, ms) expect_le(jiffies_to_msecs(jiffies - (start)), (ms) + SLACK_MS)
@@ -116,20 +120,12 @@ static void lost_busy(void)
 static void lost_reconnecting(void)
 {
 	struct fixture *fixture = fixture_open();
-	struct exchange *fencing, *waiting;
-	struct shape shape;
+	struct exchange *waiting = exchange_create_chunked(fixture);
 
-	opt_shape(&shape);
-	fencing = exchange_create(fixture, &shape);
-	waiting = exchange_create(fixture, &shape);
-	require(expect_eq(exchange_run(fencing), 0));
+	call_once(fixture);
 	test_pause();
 
-	/* Giving up a call that has a chunk is the quickest way to lose the connection. */
-	fencing->call.timeout_ms = 100;
-	fencing->call.grace_ms = 1;
-	require(exchange_start(fencing));
-	expect_eq(exchange_wait(fencing), -ETIMEDOUT);
+	fixture_reset(fixture);
 	require(await(atomic_read(&fixture->events[RCHUNK_EVENT_DISCONNECTED])));
 	waiting->flags = RCHUNK_CALL_REPEATABLE;
 	require(exchange_start(waiting));
@@ -138,6 +134,122 @@ static void lost_reconnecting(void)
 	expect_eq(conn_info(fixture->conn, calls_queued), 1);
 	close_in_time(fixture);
 	expect_eq(exchange_wait(waiting), -ENOTCONN);
+}
+
+/* A call with chunks is sent into the cut, and given up. */
+static void lost_give_up(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(fixture);
+	unsigned long start;
+
+	require(expect_eq(exchange_run(exchange), 0));
+	test_pause();
+
+	require(exchange_start(exchange));
+	require(await(conn_count(fixture->conn, CALLS) == 2));
+	start = jiffies;
+	rchunk_call_cancel(fixture->conn, &exchange->call);
+	expect_eq(exchange_wait(exchange), -ECANCELED);
+	expect_within(start, DEFAULT_GRACE_MS + CLOSE_BOUND_MS);
+	close_in_time(fixture);
+}
+
+/* The connection is reset while the cable is cut, and a call follows once that is mended. */
+static void lost_reset(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(fixture);
+
+	call_once(fixture);
+	test_pause();
+
+	fixture_reset(fixture);
+	require(await(atomic_read(&fixture->events[RCHUNK_EVENT_DISCONNECTED])));
+	test_pause();
+
+	exchange->flags = RCHUNK_CALL_REPEATABLE;
+	require(exchange_start(exchange));
+	exchange_finish(exchange);
+}
+
+/* The shell deletes the device during the pause. */
+static void lost_device(void)
+{
+	struct fixture *fixture = fixture_open();
+
+	call_once(fixture);
+	test_pause();
+	expect_eq(conn_info(fixture->conn, error), -ENODEV);
+	fixture_close(fixture);
+}
+
+/* Hold a request, and stop listening after the pause without having answered it. */
+static void lost_request(void)
+{
+	struct service *service = service_start();
+
+	service->may_fail = true;
+	service_hold(service, HOLD_ARRIVED);
+	test_pause();
+	require(await(service_held(service)));
+	service_unlisten(service);
+}
+
+/* The provider may run out of retries before the stall limit has passed. */
+static void expect_noticed(struct rchunk_conn *conn, unsigned long cut)
+{
+	int error;
+
+	await((error = conn_info(conn, error)));
+	expect(error == -ETIMEDOUT || error == -ECONNRESET);
+	expect(conn_count(conn, PROBES));
+	expect_le(jiffies_to_msecs(jiffies - cut), NOTICE_BOUND_MS);
+}
+
+/* The peer of deserted_client(). Pauses to let that connect, and again for the cut. */
+static void deserted_service(void)
+{
+	struct service *service = service_start();
+	unsigned long cut;
+	unsigned int i;
+
+	service->may_fail = true;
+	service_hold(service, HOLD_ARRIVED);
+	test_pause();
+	require(await(service_held(service)));
+	test_pause();
+
+	cut = jiffies;
+	require(expect_eq(service->nr_conns, 3));
+	for (i = 0; i < service->nr_conns; i++)
+		expect_noticed(service->conns[i], cut);
+	await(atomic_read(&service->closed) == service->nr_conns);
+}
+
+/* Of three connections, one has a call out, one is idle, and one never probes. */
+static void deserted_client(void)
+{
+	struct fixture *busy = fixture_open(), *idle = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(busy);
+	struct fixture *trusting = fixture_create(NULL);
+	unsigned long cut;
+
+	trusting->params.flags |= RCHUNK_CONN_NO_PROBES;
+	require(expect_eq(fixture_connect(trusting), 0));
+	require(exchange_start(exchange));
+	test_pause();
+
+	cut = jiffies;
+	expect_eq(exchange_wait(exchange), -ECONNRESET);
+	expect_noticed(busy->conn, cut);
+	expect_noticed(idle->conn, cut);
+	note("noticed after %u ms", jiffies_to_msecs(jiffies - cut));
+	expect_eq(conn_info(trusting->conn, error), 0);
+	expect_eq(conn_count(trusting->conn, PROBES), 0);
+	fixture_close(busy);
+	fixture_close(idle);
+	close_in_time(trusting);
 }
 
 /* A probe goes only once the one before has been answered. */
@@ -211,6 +323,12 @@ const struct test_case lost_cases[] = {
 	{ "lost_service", lost_service },
 	{ "lost_busy", lost_busy },
 	{ "lost_reconnecting", lost_reconnecting },
+	{ "lost_give_up", lost_give_up },
+	{ "lost_reset", lost_reset },
+	{ "lost_device", lost_device },
+	{ "lost_request", lost_request },
+	{ "deserted_service", deserted_service },
+	{ "deserted_client", deserted_client },
 	{ "lost_idle", lost_idle },
 	{ "lost_quiet", lost_quiet },
 	{ "probed_server", probed_server },

@@ -30,14 +30,6 @@ static void second_submit(void)
 	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), 3);
 }
 
-static int submit_with_xid(struct exchange *exchange, __be32 xid)
-{
-	exchange_prepare(exchange);
-	exchange->xid = xid;
-	exchange->writer.words[0] = xid;
-	return exchange_submit(exchange, GFP_KERNEL);
-}
-
 static void duplicate_xid(void)
 {
 	struct fixture *fixture = fixture_open();
@@ -47,11 +39,11 @@ static void duplicate_xid(void)
 	service_hold(fixture->service, HOLD_ARRIVED);
 	require(exchange_start(exchanges[0]));
 	require(await(service_held(fixture->service)));
-	require(expect_eq(submit_with_xid(exchanges[1], exchanges[0]->xid), -EEXIST));
+	require(expect_eq(exchange_submit_as(exchanges[1], exchanges[0]->xid), -EEXIST));
 
 	service_release(fixture->service);
 	require(exchange_finish(exchanges[0]));
-	require(expect_eq(submit_with_xid(exchanges[1], exchanges[0]->xid), 0));
+	require(expect_eq(exchange_submit_as(exchanges[1], exchanges[0]->xid), 0));
 	exchange_finish(exchanges[1]);
 }
 
@@ -66,7 +58,7 @@ static void extreme_xids(void)
 	opt_shape(&shape);
 	exchange = exchange_create(fixture_open(), &shape);
 	for (i = 0; i < ARRAY_SIZE(xids); i++) {
-		require(expect_eq(submit_with_xid(exchange, cpu_to_be32(xids[i])), 0));
+		require(expect_eq(exchange_submit_as(exchange, cpu_to_be32(xids[i])), 0));
 		require(exchange_finish(exchange));
 	}
 }
@@ -169,6 +161,10 @@ static void bad_calls(void)
 	exchange_prepare(exchange);
 	call->reply_max = U32_MAX;
 	require(expect_eq(exchange_submit(exchange, GFP_KERNEL), -EMSGSIZE));
+	exchange->shape.simple = true;
+	call->grace_ms = U32_MAX;
+	require(expect_eq(exchange_run(exchange), -EINVAL));
+	call->grace_ms = 0;
 
 	expect_eq(rchunk_conn_counter(fixture->conn, RCHUNK_COUNT_CALLS), 0);
 	expect_eq(exchange_run(exchange), 0);
@@ -289,6 +285,41 @@ static void bad_endpoints(void)
 	expect_eq(fixture_connect(fixture), -EAFNOSUPPORT);
 }
 
+/* No refusal uses up the handle's right to a successor. */
+static void bad_replaces(void)
+{
+	static const struct rchunk_ops ops = { .request = ignore_request };
+	struct fixture *first = fixture_open(), *second = fixture_create(first->service);
+	const struct rchunk_params listening = { .ops = &ops, .replaces = first->conn };
+
+	second->params.replaces = first->conn;
+	require(expect_eq(fixture_connect(second), -EINVAL));
+	expect_eq(exchange_run(exchange_create(first, NULL)), 0);
+	require(fixture_settle(first));
+	fixture_end(first, END_CLOSE);
+	require(await(atomic_read(&first->service->closed)));
+
+	second->params.replaces = first->server_conn;
+	require(expect_eq(fixture_connect(second), -EINVAL));
+	expect_refusal(&fixture_create(NULL)->addr, &listening, -EINVAL);
+
+	second->params.replaces = first->conn;
+	require(expect_eq(fixture_connect(second), 0));
+	expect_eq(exchange_run(exchange_create(second, NULL)), 0);
+}
+
+static void closed_handle(void)
+{
+	struct fixture *fixture = fixture_open();
+
+	fixture_end(fixture, END_CLOSE);
+	fixture_reset(fixture);
+	rchunk_conn_reset(fixture->server_conn);
+	rchunk_conn_set_memalloc(fixture->conn, true);
+	expect_eq(conn_info(fixture->conn, error), -ESHUTDOWN);
+	expect_eq(exchange_run(exchange_create(fixture, NULL)), -ENOTCONN);
+}
+
 const struct test_case misuse_cases[] = {
 	{ "second_submit", second_submit },
 	{ "duplicate_xid", duplicate_xid },
@@ -298,5 +329,7 @@ const struct test_case misuse_cases[] = {
 	{ "second_reply", second_reply },
 	{ "bad_listen", bad_listen },
 	{ "bad_endpoints", bad_endpoints },
+	{ "bad_replaces", bad_replaces },
+	{ "closed_handle", closed_handle },
 	{}
 };

@@ -39,6 +39,9 @@ static void lose_connection(struct fixture *fixture)
 		service->params.flags |= RCHUNK_CONN_NO_REMOTE_INVALIDATE;
 		require(expect_eq(service_listen(service), 0));
 		break;
+	case END_RESET:
+		fixture_reset(fixture);
+		break;
 	case END_DEVICE:
 		test_pause();
 		break;
@@ -63,6 +66,9 @@ static void repeat(void)
 	exchanges_start(exchanges, SENT + QUEUED);
 	require(await(service_held(service) == SENT));
 
+	/* A repeat would wait for a first copy that the service still had. */
+	for (i = 0; i < SENT; i++)
+		service_drop(service_take(service));
 	lose_connection(fixture);
 	fixture_await_reconnect(fixture, 1);
 	require(await(events(fixture, RCHUNK_EVENT_RECONNECTED) == 1));
@@ -72,8 +78,6 @@ static void repeat(void)
 		expect_eq(exchanges[i]->call.sent, i < SENT);
 	}
 
-	for (i = 0; i < SENT; i++)
-		service_resume(service_take(service));
 	for (i = 0; i < SENT + QUEUED; i += 2) {
 		request = service_take(service);
 		expect(request->xid == exchanges[i]->xid);
@@ -178,13 +182,12 @@ static void poisoned(void)
 	fixture_await_reconnect(fixture, sends);
 }
 
-/* A cancelled call costs the connection. Its neighbour is repeated, and it is not. */
-static void fenced_neighbour(void)
+/* A call that was abandoned is not repeated when the connection goes. Its neighbour is. */
+static void abandoned_neighbour(void)
 {
 	struct fixture *fixture = fixture_open();
 	struct exchange **exchanges = repeatable_exchanges(fixture, 2);
 
-	warm_up(fixture, 2);
 	service_hold(fixture->service, HOLD_ARRIVED);
 	exchanges[0]->call.grace_ms = 1;
 	exchanges_start(exchanges, 2);
@@ -192,11 +195,25 @@ static void fenced_neighbour(void)
 	rchunk_call_cancel(fixture->conn, &exchanges[0]->call);
 	expect_eq(exchange_wait(exchanges[0]), -ECANCELED);
 
-	require(await(service_held(fixture->service) == 3));
+	fixture_reset(fixture);
+	fixture_await_reconnect(fixture, 1);
+	require(await(conn_count(fixture->server_conn, REPEATS_HELD)));
 	service_release(fixture->service);
 	exchange_finish(exchanges[1]);
-	fixture_await_reconnect(fixture, 1);
-	expect_eq(rchunk_conn_counter(fixture->server_conn, RCHUNK_COUNT_REQUESTS_RECEIVED), 1);
+	expect_eq(conn_count(fixture->server_conn, REQUESTS_RECEIVED), 1);
+}
+
+/* Other requests are put unanswered. The next connection brings them again. */
+static struct rchunk_request *take_current(struct fixture *fixture, __be32 xid)
+{
+	struct rchunk_request *request;
+
+	for (;;) {
+		request = service_take(fixture->service);
+		if (request->conn == fixture->server_conn && request->xid == xid)
+			return request;
+		service_drop(request);
+	}
 }
 
 /* Each connection answers one call of "depth", and is cut as the window opens. */
@@ -206,14 +223,11 @@ static void storm(void)
 	struct fixture *fixture = fixture_open();
 	struct exchange **exchanges = repeatable_exchanges(fixture, depth);
 	struct service *service = fixture->service;
-	struct rchunk_request *request;
 
 	service_hold(service, HOLD_ARRIVED);
 	exchanges_start(exchanges, depth);
 	for (round = 0; round < rounds; round++) {
-		while ((request = service_take(service))->conn != fixture->server_conn)
-			service_drop(request);
-		service_resume(request);
+		service_resume(take_current(fixture, exchanges[round]->xid));
 		require(exchange_finish(exchanges[round]));
 		rchunk_disconnect(fixture->server_conn);
 		fixture_await_reconnect(fixture, round + 1);
@@ -230,7 +244,7 @@ const struct test_case reconnect_cases[] = {
 	{ "while_down", while_down },
 	{ "back_off", back_off },
 	{ "poisoned", poisoned },
-	{ "fenced_neighbour", fenced_neighbour },
+	{ "abandoned_neighbour", abandoned_neighbour },
 	{ "storm", storm },
 	{}
 };

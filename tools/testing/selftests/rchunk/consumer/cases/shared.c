@@ -2,7 +2,6 @@
 /*
  * The shared receive queue, with more connections than a fixture is meant for. The
  * calls carry nothing, and the service holds each one until the case answers it.
- * There are no RNR retries, so a peer that meets an empty queue fails its calls.
  */
 #include <linux/delay.h>
 #include <linux/sizes.h>
@@ -13,6 +12,10 @@
 
 #define MAX_DEPTH	128
 #define MAX_CONNS	512
+
+/* Receives that a connection has besides its credits, and so its smallest share. */
+#define CONTROL_RECEIVES	2
+#define LEAST_SHARE		(1 + CONTROL_RECEIVES)
 
 struct spoke {
 	struct rchunk_conn *conn;
@@ -296,7 +299,7 @@ static void shared_crowded(void)
 		require(await(READ_ONCE(hub->nr_held) || volley_ended(volley)));
 		hub_answer(hub);
 		for (i = 0, total = 0; i < conns; i++)
-			total += conn_info(hub->spokes[i].server_conn, grant);
+			total += conn_info(hub->spokes[i].server_conn, grant) + CONTROL_RECEIVES;
 		expect_le(total, hub->params.shared_receives);
 	}
 	expect_eq(volley_reset(volley), 0);
@@ -304,18 +307,22 @@ static void shared_crowded(void)
 
 /*
  * Connect until the queue is full and a connection falls back on its own. Then all
- * use every credit at once, which takes each Receive that the queue should have.
+ * use every credit at once, and the first asks for the little room that is left. That
+ * takes each Receive that the queue should have for calls.
  */
 static void expect_full_capacity(struct hub *hub, struct volley *volley)
 {
-	u32 i, sharers;
+	u32 i, sharers, capacity;
 
 	while (conn_info(hub_connect(hub)->server_conn, shares_receives))
 		;
 	sharers = hub->nr_spokes - 1;
 	for (i = 0; i < sharers; i++)
 		volley_send(volley, &hub->spokes[i], conn_info(hub->spokes[i].conn, credits));
-	expect_eq(volley->count, hub->params.shared_receives);
+	capacity = hub->params.shared_receives - sharers * CONTROL_RECEIVES;
+	require(expect_le(volley->count, capacity));
+	require(expect(capacity - volley->count < LEAST_SHARE));
+	volley_send(volley, &hub->spokes[0], capacity - volley->count);
 	require(await(READ_ONCE(hub->nr_held) + atomic_read(&volley->failed) == volley->count));
 	hub_answer(hub);
 	expect_eq(volley_reset(volley), 0);
@@ -361,7 +368,7 @@ static void shared_deserted(void)
 	struct hub *hub = hub_start(true);
 	u32 size = hub->params.shared_receives;
 
-	while (hub->nr_spokes < size)
+	while (hub->nr_spokes < size / LEAST_SHARE)
 		hub_connect(hub);
 	while (hub->nr_spokes > 1)
 		rchunk_close(hub->spokes[--hub->nr_spokes].conn);
