@@ -111,6 +111,6 @@ done
 add_test "a shortage that lasts ends the call, and not the connection" short_of \
 	rchunk_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
 add_test "with no memory to detach a call, its connection is fenced" short_of alloc \
-	shortage_fences args=20000 results=20000
+	shortage_fences args=20000 results=20000 client.stall_timeout_ms=2000
 
 run_tests

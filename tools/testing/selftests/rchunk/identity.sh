@@ -25,6 +25,8 @@ add_case "the same with atomic callbacks and a shared queue" copy_running "${ON[
 add_case "a repeat that waits is itself repeated" copy_running "${ON[@]}" end=reset losses=3
 add_case "so is one through the simple API" copy_running "${ON[@]}" "${SIMPLE[@]}" end=reset \
 	losses=3
+add_case "a full listener lets a client in beside its own old connection" copy_running "${ON[@]}" \
+	end=reset max_conns=1
 add_case "a repeat waits for a copy that another listener took" copy_running "${ON[@]}" end=unlisten
 add_case "a first copy behind a sleeping callback never starts" copy_queued "${ON[@]}" end=reset
 add_case "nor does one behind a handler" copy_queued "${ON[@]}" "${SIMPLE[@]}" max_handlers=1 \
@@ -41,7 +43,6 @@ add_case "a reset does not end its wait for a call that was given up" quiesce_lo
 	cancel=1
 add_case "unless the service has put that request" quiesce_unanswered "${ON[@]}"
 add_case "a fatal signal ends its wait, and so does closing" quiesce_interrupted
-add_case "with a foreign peer it says, once for each loss, that nobody can tell" \
-	quiesce_stranger "${ON[@]}"
+add_case "after a loss at a foreign peer it says that nobody can tell" quiesce_stranger "${ON[@]}"
 
 run_tests

@@ -18,6 +18,10 @@
 #define NOTICE_BOUND_MS	60000
 
 #define DEFAULT_GRACE_MS	1000
+
+/* A link that stays silent while a call is detached is closed within this time. */
+#define DETACH_BOUND_MS	7000
+
 #define BUSY_CALLS	4
 
 #define expect_within(start, ms) expect_le(jiffies_to_msecs(jiffies - (start)), (ms) + SLACK_MS)
@@ -151,7 +155,7 @@ static void lost_give_up(void)
 	start = jiffies;
 	rchunk_call_cancel(fixture->conn, &exchange->call);
 	expect_eq(exchange_wait(exchange), -ECANCELED);
-	expect_within(start, DEFAULT_GRACE_MS + CLOSE_BOUND_MS);
+	expect_within(start, DEFAULT_GRACE_MS + DETACH_BOUND_MS);
 	close_in_time(fixture);
 }
 

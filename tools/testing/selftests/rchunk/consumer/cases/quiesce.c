@@ -154,8 +154,8 @@ static void quiesce_stranger(void)
 		fixture_reset(fixture);
 		expect_eq(exchange_wait(exchange), -ECONNRESET);
 		expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), -EOPNOTSUPP);
-		expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), 0);
 		require(await(conn_count(fixture->conn, RECONNECTS) == loss));
+		expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), -EOPNOTSUPP);
 	}
 }
 
@@ -170,8 +170,8 @@ static void quiesce_restarted(void)
 
 	expect_eq(exchange_wait(exchange), -ECONNRESET);
 	expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), -ESTALE);
-	expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), 0);
 	expect_eq(exchange_run(exchange), 0);
+	expect_eq(rchunk_conn_quiesce(fixture->conn, AMPLE_MS), -ESTALE);
 }
 
 const struct test_case quiesce_cases[] = {
