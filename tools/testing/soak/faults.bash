@@ -155,7 +155,7 @@ fault_device()
 # inject MATCH INTERVAL FIRST: an empty write would not reach the kernel.
 inject()
 {
-	printf '%s\0' "$1" >"$PARAMETERS/fault_match" && echo "$2" >"$PARAMETERS/fault_interval" &&
+	echo "$1" >"$PARAMETERS/fault_match" && echo "$2" >"$PARAMETERS/fault_interval" &&
 		echo "$3" >"$PARAMETERS/fault_nth"
 }
 

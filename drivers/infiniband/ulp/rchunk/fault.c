@@ -24,7 +24,26 @@ module_param(fault_interval, rchunk_uint, 0644);
 MODULE_PARM_DESC(fault_interval, "What fault_nth becomes after each fault");
 
 static char fault_match[32];
-module_param_string(fault_match, fault_match, sizeof(fault_match), 0644);
+static struct kparam_string fault_match_string = {
+	.maxlen	= sizeof(fault_match),
+	.string	= fault_match,
+};
+
+/* The newline that echo adds is no part of the name. */
+static int rchunk_fault_match_set(const char *value, const struct kernel_param *param)
+{
+	int err = param_set_copystring(value, param);
+
+	strreplace(fault_match, '\n', '\0');
+	return err;
+}
+
+static const struct kernel_param_ops rchunk_fault_match_ops = {
+	.set	= rchunk_fault_match_set,
+	.get	= param_get_string,
+};
+
+module_param_cb(fault_match, &rchunk_fault_match_ops, &fault_match_string, 0644);
 MODULE_PARM_DESC(fault_match, "Count only steps whose names contain this");
 
 static char fault_last[80];

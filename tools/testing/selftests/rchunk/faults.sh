@@ -52,15 +52,14 @@ all_steps_seen()
 	echo "# ${#seen[@]} places in all"
 }
 
-# failing STEP INTERVAL COMMAND...: meanwhile every INTERVALth step of that name fails. The
-# name is written without a newline, which would become part of it.
+# failing STEP INTERVAL COMMAND...: meanwhile every INTERVALth step of that name fails.
 failing()
 {
 	local status=0 last
 
-	printf %s "$1" >$PARAMETERS/fault_match &&
+	echo "$1" >$PARAMETERS/fault_match &&
 		with_parameter "fault_interval=$2" with_parameter fault_nth=1 "${@:3}" || status=1
-	printf '\0' >$PARAMETERS/fault_match
+	echo >$PARAMETERS/fault_match
 	read -r last <$PARAMETERS/fault_last
 	[[ ${last#*:} == *"$1"* ]] || fail "no step named $1 was failed" || return
 	return $status

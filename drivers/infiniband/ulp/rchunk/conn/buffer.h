@@ -8,6 +8,12 @@
 #include "dma.h"
 #include "fault.h"
 
+/* A buffer that work can go on without is worth neither reclaim nor the memory reserves. */
+static inline gfp_t rchunk_gfp_spare(gfp_t gfp)
+{
+	return (gfp & ~__GFP_DIRECT_RECLAIM) | __GFP_NOMEMALLOC;
+}
+
 static inline int rchunk_buffer_map(struct ib_device *device, void *data, u32 size,
 				    enum dma_data_direction direction, u64 *addr)
 {

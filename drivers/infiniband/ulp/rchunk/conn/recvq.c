@@ -248,8 +248,7 @@ int rchunk_recvq_stock(struct rchunk_link *link, u32 wanted, gfp_t gfp)
 	goal = max(wanted, min(wanted + recvq->heard / 2, recvq->size));
 	spin_unlock_bh(&recvq->lock);
 
-	while (have < goal &&
-	       !rchunk_recv_alloc(link, have < wanted ? gfp : gfp & ~__GFP_DIRECT_RECLAIM))
+	while (have < goal && !rchunk_recv_alloc(link, have < wanted ? gfp : rchunk_gfp_spare(gfp)))
 		have++;
 	return have >= wanted ? 0 : -ENOMEM;
 }

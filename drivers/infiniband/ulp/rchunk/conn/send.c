@@ -81,7 +81,7 @@ struct rchunk_send *rchunk_send_get(struct rchunk_link *link, gfp_t gfp)
 
 	if ((nr_buffers < RCHUNK_STEADY_BUFFERS || READ_ONCE(sendq->nr_free) <= 1) &&
 	    nr_buffers < link->config.send_wrs)
-		rchunk_send_alloc(link, gfp);
+		rchunk_send_alloc(link, rchunk_gfp_spare(gfp));
 
 	spin_lock_bh(&sendq->lock);
 	send = list_first_entry_or_null(&sendq->free, struct rchunk_send, free_entry);
