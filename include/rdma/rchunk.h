@@ -1222,7 +1222,7 @@ struct rchunk_program {
  * @context: passed to handlers, @accept and @closed; also the first value of each
  *	connection's rchunk_conn_context()
  * @max_handlers: most that run at once for one connection (32). Each connection may
- *	always run one; for further ones they take turns at 512 places.
+ *	always run one; for further ones they take turns at up to 512 places.
  * @accept: return an errno to refuse a peer; may sleep. Optional.
  * @closed: an accepted connection has closed, and its handlers and their
  *	rchunk_rpc_after_reply() functions have returned; may sleep. Optional.

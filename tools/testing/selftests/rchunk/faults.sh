@@ -109,7 +109,9 @@ for slow in 0 1; do
 done
 add_test "a shortage that lasts ends the call, and not the connection" short_of \
 	rchunk_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
-add_test "with no memory to detach a call, its connection is fenced" short_of alloc \
+add_test "with no memory to detach a call, its reply still ends it" short_of alloc \
+	shortage_answered args=20000 results=20000
+add_test "with neither, its connection is fenced" short_of alloc \
 	shortage_fences args=20000 results=20000 client.stall_timeout_ms=2000
 
 run_tests

@@ -5,22 +5,26 @@
  *
  * If a chunk lies in the consumer's memory, the slot is first detached from that:
  *
- * 1. an rchunk peer is asked to pause its Reads and Writes, and answers when it has;
- * 2. the session's worker makes substitute memory, and posts LOCAL_INVs;
- * 3. when they have completed, it registers the same keys over the substitute;
- * 4. when that has completed, the peer may go on, and the call ends.
+ * 1. the session's worker makes substitute memory;
+ * 2. an rchunk peer is asked to pause its Reads and Writes, and answers when it has;
+ * 3. the worker posts LOCAL_INVs;
+ * 4. when they have completed, it registers the same keys over the substitute;
+ * 5. when that has completed, the peer may go on, and the call ends.
  *
- * A peer that uses a key between steps 2 and 3 loses the connection, as it would at any
- * later time had the key only been invalidated. So step 1 protects the connection, and
+ * Step 1 may have to wait for memory that other calls are to free, so it comes before the pause.
+ *
+ * A peer that uses a key between steps 3 and 4 loses the connection, as it would at any
+ * later time had the key only been invalidated. So step 2 protects the connection, and
  * memory does not depend on it: it is skipped for other peers, and cut short for one that
  * is slow to answer. But siw may have a source's pages in TCP's hands, and only the answer
  * shows that TCP has finished with them, so there the call still waits for that.
  *
- * One slot at a time is between steps 2 and 3, so that no other's work lengthens that gap.
+ * One slot at a time is between steps 3 and 4, so that no other's work lengthens that gap.
  *
- * A reply during step 1 ends the call as usual. A later one frees the credit, and the steps
- * run to their end. Its Send With Invalidate can have taken effect before or after step 3,
- * so a detached slot relies on none, and invalidates every key itself.
+ * A reply that comes before step 3 ends the call as usual, unless the worker is copying from
+ * it. A later one frees the credit, and the steps run to their end. Its Send With Invalidate
+ * can have taken effect before or after step 4, so a detached slot relies on none, and
+ * invalidates every key itself.
  *
  * The lists and each slot's state are under the connection's lock.
  */
@@ -75,7 +79,8 @@ static void rchunk_detach_set_timer(struct rchunk_slot *slot, unsigned long due)
 /*
  * Work requests complete in order, so a detach waits behind any Send that the peer has not
  * acknowledged. It may take the stall limit on a busy link, but far less on a silent one,
- * where a killed process would otherwise wait for a cut cable.
+ * where a killed process would otherwise wait for a cut cable. The exception is the wait for
+ * the peer's Reads, since serving them gives this end no sign of life.
  */
 static unsigned long rchunk_detach_deadline(struct rchunk_slot *slot)
 {
@@ -83,17 +88,19 @@ static unsigned long rchunk_detach_deadline(struct rchunk_slot *slot)
 	long since_start = max3(0L,
 				(long)(READ_ONCE(session->probe.heard) - slot->detached_at),
 				(long)(rchunk_sendq_progress(&session->link) - slot->detached_at));
+	unsigned long limit = session->link.config.stall_timeout;
 
-	return slot->detached_at + min_t(unsigned long, since_start + RCHUNK_DETACH_SILENCE,
-					 session->link.config.stall_timeout);
+	if (slot->state != RCHUNK_SLOT_COPYING && slot->state != RCHUNK_SLOT_LENT)
+		limit = min_t(unsigned long, limit, since_start + RCHUNK_DETACH_SILENCE);
+	return slot->detached_at + limit;
 }
 
 static void rchunk_detach_start(struct rchunk_slot *slot)
 {
 	slot->detached = true;
 	slot->detached_at = jiffies;
-	rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
 	slot->state = RCHUNK_SLOT_INVALIDATING;
+	rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
 	list_add_tail(&slot->state_entry, &slot->session->requester.detaching);
 	rchunk_session_kick(slot->session);
 }
@@ -128,6 +135,7 @@ static void rchunk_detach_registered(struct rchunk_slot *slot)
 		rchunk_control_unpause_peer(session);
 		if (session->link.limits.lends_pages && slot->number > session->control.answered &&
 		    rchunk_stages_borrowed(slot->stages, slot->nr_reads)) {
+			slot->state = RCHUNK_SLOT_LENT;
 			list_add_tail(&slot->state_entry, &session->requester.querying);
 			return;
 		}
@@ -160,20 +168,71 @@ static void rchunk_detach_post(struct rchunk_slot *slot, struct rchunk_chain *ch
 }
 
 /* A substitute stays for as long as the peer is slow, so it takes no emergency reserves. */
-static int rchunk_detach_invalidate(struct rchunk_slot *slot)
+static int rchunk_detach_create_substitutes(struct rchunk_slot *slot)
 {
-	const gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOMEMALLOC;
-	struct rchunk_stage *stage, *end = slot->stages + slot->nr_stages;
-	struct rchunk_chain chain = {};
+	const gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_NOMEMALLOC;
+	struct rchunk_stage *stage;
 
-	for (stage = slot->stages; stage < end; stage++)
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages; stage++)
 		if (rchunk_stage_is_borrowed(stage) && rchunk_substitute_create(stage->region, gfp))
 			return -ENOMEM;
-	for (stage = slot->stages; stage < end; stage++)
+	return 0;
+}
+
+static void rchunk_detach_pause(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+
+	slot->state = RCHUNK_SLOT_PAUSING;
+	slot->number = rchunk_control_pause_peer(session);
+	list_add_tail(&slot->state_entry, &session->requester.querying);
+	rchunk_detach_set_timer(slot, jiffies + RCHUNK_PAUSE_TIMEOUT);
+}
+
+/* Step 1. Returns 0, or -ENOMEM if the slot is to stay first in the list. */
+static int rchunk_detach_copy(struct rchunk_slot *slot)
+	__must_hold(&slot->session->conn->lock)
+{
+	struct rchunk_session *session = slot->session;
+	struct rchunk_call *call = slot->call;
+	int err;
+
+	/* A reply must not end the call while its memory is being read. */
+	slot->detached = true;
+	spin_unlock_bh(&session->conn->lock);
+	err = rchunk_detach_create_substitutes(slot);
+	spin_lock_bh(&session->conn->lock);
+	if (!rchunk_session_is_open(session))
+		return 0;
+
+	if (!rchunk_slot_awaits_reply(slot)) {
+		list_del(&slot->state_entry);
+		rchunk_call_set_phase(call, RCHUNK_PHASE_NONE);
+		call->priv.status = call->priv.given_up;
+		rchunk_slot_invalidate(slot);
+		return 0;
+	}
+	slot->detached = false;
+	if (err)
+		return err;
+
+	list_del(&slot->state_entry);
+	if (session->identified)
+		rchunk_detach_pause(slot);
+	else
+		rchunk_detach_start(slot);
+	return 0;
+}
+
+static void rchunk_detach_invalidate(struct rchunk_slot *slot)
+{
+	struct rchunk_chain chain = {};
+	struct rchunk_stage *stage;
+
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages; stage++)
 		if (rchunk_stage_is_borrowed(stage))
 			rchunk_region_invalidate(stage->region, &chain);
 	rchunk_detach_post(slot, &chain);
-	return 0;
 }
 
 /* If this fails, only the fence can get the call's memory back. */
@@ -198,39 +257,34 @@ static void rchunk_detach_register(struct rchunk_slot *slot)
 	rchunk_link_fail(link, err);
 }
 
-/*
- * The session's worker. The fence waits for that, and nothing else frees these slots.
- * The call's timer limits the wait for memory.
- */
+/* The session's worker. The fence waits for that, and nothing else frees a detached slot. */
 void rchunk_detach_resume(struct rchunk_session *session)
 	__must_hold(&session->conn->lock)
 {
 	struct rchunk_requester *requester = &session->requester;
-	struct rchunk_conn *conn = session->conn;
 	struct rchunk_slot *slot;
-	int err;
 
 	while (rchunk_session_is_open(session)) {
-		slot = requester->between_keys;
-		if (slot && slot->state == RCHUNK_SLOT_REGISTERING) {
+		if (requester->between_keys) {
+			slot = requester->between_keys;
+			if (slot->state != RCHUNK_SLOT_REGISTERING)
+				return;
 			requester->between_keys = NULL;
 			list_del(&slot->state_entry);
-			spin_unlock_bh(&conn->lock);
+			spin_unlock_bh(&session->conn->lock);
 			rchunk_detach_register(slot);
-			spin_lock_bh(&conn->lock);
-			continue;
-		}
-		if (slot || list_empty(&requester->detaching))
-			return;
-
-		slot = list_first_entry(&requester->detaching, struct rchunk_slot, state_entry);
-		requester->between_keys = slot;
-		spin_unlock_bh(&conn->lock);
-		err = rchunk_detach_invalidate(slot);
-		spin_lock_bh(&conn->lock);
-		if (err) {
-			requester->between_keys = NULL;
-			rchunk_session_retry(session);
+			spin_lock_bh(&session->conn->lock);
+		} else if (!list_empty(&requester->detaching)) {
+			slot = list_first_entry(&requester->detaching, typeof(*slot), state_entry);
+			requester->between_keys = slot;
+			rchunk_detach_invalidate(slot);
+		} else if (!list_empty(&requester->copying)) {
+			slot = list_first_entry(&requester->copying, typeof(*slot), state_entry);
+			if (rchunk_detach_copy(slot)) {
+				rchunk_session_retry(session);
+				return;
+			}
+		} else {
 			return;
 		}
 	}
@@ -243,25 +297,24 @@ void rchunk_slot_let_go(struct rchunk_slot *slot)
 
 	lockdep_assert_held(&session->conn->lock);
 
-	if (slot->detached && time_before(jiffies, rchunk_detach_deadline(slot))) {
+	if (!rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
+		rchunk_slot_abandon(slot);
+	} else if (slot->state == RCHUNK_SLOT_SENT) {
+		slot->state = RCHUNK_SLOT_COPYING;
+		slot->detached_at = jiffies;
 		rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
-	} else if (slot->detached) {
+		list_add_tail(&slot->state_entry, &session->requester.copying);
+		rchunk_session_kick(session);
+	} else if (slot->state == RCHUNK_SLOT_PAUSING) {
+		list_del(&slot->state_entry);
+		rchunk_detach_start(slot);
+	} else if (time_before(jiffies, rchunk_detach_deadline(slot))) {
+		rchunk_detach_set_timer(slot, rchunk_detach_deadline(slot));
+	} else {
 		rchunk_conn_count(session->conn, RCHUNK_COUNT_STALLS);
 		rchunk_conn_warn(session->conn, "cannot take back the memory of XID %#x in time",
 				 be32_to_cpu(slot->xid));
 		rchunk_link_fail(&session->link, -ETIMEDOUT);
-	} else if (slot->state == RCHUNK_SLOT_PAUSING) {
-		list_del(&slot->state_entry);
-		rchunk_detach_start(slot);
-	} else if (!rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
-		rchunk_slot_abandon(slot);
-	} else if (session->identified) {
-		slot->state = RCHUNK_SLOT_PAUSING;
-		slot->number = rchunk_control_pause_peer(session);
-		list_add_tail(&slot->state_entry, &session->requester.querying);
-		rchunk_detach_set_timer(slot, jiffies + RCHUNK_PAUSE_TIMEOUT);
-	} else {
-		rchunk_detach_start(slot);
 	}
 }
 
@@ -270,7 +323,9 @@ void rchunk_slot_answered(struct rchunk_slot *slot)
 {
 	struct rchunk_requester *requester = &slot->session->requester;
 
-	if (slot->state == RCHUNK_SLOT_PAUSING) {
+	if (slot->state == RCHUNK_SLOT_COPYING && !slot->detached) {
+		list_del(&slot->state_entry);
+	} else if (slot->state == RCHUNK_SLOT_PAUSING) {
 		list_del(&slot->state_entry);
 		rchunk_control_unpause_peer(slot->session);
 	} else if (slot->state == RCHUNK_SLOT_ABANDONED) {

@@ -28,9 +28,11 @@ enum rchunk_call_phase {
 /* abandon.c has the steps from one to the next. */
 enum rchunk_slot_state {
 	RCHUNK_SLOT_SENT,
+	RCHUNK_SLOT_COPYING,
 	RCHUNK_SLOT_PAUSING,
 	RCHUNK_SLOT_INVALIDATING,
 	RCHUNK_SLOT_REGISTERING,
+	RCHUNK_SLOT_LENT,		/* TCP may still hold a source's pages */
 	RCHUNK_SLOT_ABANDONED,
 };
 
@@ -48,7 +50,7 @@ struct rchunk_slot {
 	u64 ticket;			/* of its Send */
 	struct ib_cqe cqe;		/* of its LOCAL_INVs, or of a substitute's REG_MRs */
 	enum rchunk_slot_state state;
-	bool detached;			/* its keys are moving, or have moved, to a substitute */
+	bool detached;			/* a reply can no longer end its call */
 
 	struct rchunk_plan plan;
 	unsigned int nr_reads;
@@ -59,7 +61,7 @@ struct rchunk_slot {
 	/* Like @stages, these are not cleared. */
 	struct list_head state_entry;	/* in one of the requester's lists for abandon.c */
 	u64 number;			/* of its query, and later among the abandoned */
-	unsigned long detached_at;
+	unsigned long detached_at;	/* when it began to copy, and later to invalidate */
 	struct ib_send_wr barrier;
 };
 

@@ -55,6 +55,8 @@ static void rchunk_control_send_answer(struct rchunk_session *session)
 	msg->credit_limit = cpu_to_be32(session->credits.grant_limit);
 	msg->earlier_requests = cpu_to_be32(rchunk_record_nr_earlier(session->record));
 	session->control.answer_due = false;
+	if (session->control.paused && !session->control.paused_at)
+		session->control.paused_at = jiffies ?: 1;
 	rchunk_control_post(session, send);
 }
 
@@ -124,11 +126,11 @@ static void rchunk_control_set_paused(struct rchunk_session *session, bool pause
 {
 	struct rchunk_control *control = &session->control;
 
-	if (paused && !control->paused)
-		control->paused_at = jiffies;
-	else if (!paused && control->paused)
+	if (!paused && control->paused) {
+		control->paused_at = 0;
 		rchunk_session_kick(session);
-	control->paused = paused;
+	}
+	WRITE_ONCE(control->paused, paused);
 }
 
 static bool rchunk_control_may_widen(struct rchunk_session *session)

@@ -21,7 +21,7 @@ struct rchunk_control {
 
 	u32 pauses;			/* of this end's slots, those that want the peer paused */
 	bool paused;			/* the peer wants that of this end... */
-	unsigned long paused_at;	/* ...since then */
+	unsigned long paused_at;	/* ...and was told then that it is, or 0 */
 
 	struct delayed_work widen;	/* asks for credits */
 	unsigned long widen_delay;

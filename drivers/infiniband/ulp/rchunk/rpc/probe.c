@@ -159,7 +159,7 @@ static unsigned long rchunk_probe_interval(const struct rchunk_session *session)
 /*
  * For how long an answer has been owed. A query's may be behind a long line of replies, so
  * any message will do for that. The send queue's watchdog looks after a ping. A peer that
- * has paused this end owes it the end of that.
+ * has been told that this end is paused owes it the end of that.
  */
 static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigned long now,
 					 unsigned long silence)
@@ -170,7 +170,7 @@ static unsigned long rchunk_probe_waited(struct rchunk_session *session, unsigne
 		waited = min(silence, now - session->control.wanted_at);
 	if (session->probe.slot && session->probe.limited)
 		waited = max(waited, now - session->probe.called);
-	if (session->control.paused)
+	if (session->control.paused_at)
 		waited = max(waited, now - session->control.paused_at);
 	return waited;
 }

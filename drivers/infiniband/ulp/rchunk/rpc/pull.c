@@ -68,9 +68,11 @@ static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 	return err;
 }
 
-static bool rchunk_reads_need_worker(const struct rchunk_incoming *in, gfp_t gfp)
+/* On iWARP a sink is registered, which may sleep, and undoing that for a pause costs its MRs. */
+static bool rchunk_reads_must_wait(const struct rchunk_incoming *in, gfp_t gfp)
 {
-	return in->session->link.limits.iwarp && !gfpflags_allow_blocking(gfp);
+	return READ_ONCE(in->session->control.paused) ||
+	       (in->session->link.limits.iwarp && !gfpflags_allow_blocking(gfp));
 }
 
 static int rchunk_pull_map(struct rchunk_incoming *in, u32 bounce, bool may_wait, gfp_t gfp)
@@ -90,7 +92,7 @@ int rchunk_pull_post(struct rchunk_incoming *in, bool may_wait, gfp_t gfp)
 {
 	int err;
 
-	if (rchunk_reads_need_worker(in, gfp))
+	if (rchunk_reads_must_wait(in, gfp))
 		return -EAGAIN;
 
 	err = rchunk_pull_map(in, in->unmappable, may_wait, gfp);
@@ -204,7 +206,7 @@ static int rchunk_fetch_try(struct rchunk_incoming *in, bool may_wait, gfp_t gfp
 		rchunk_fetch_count_wait(in);
 		return -EAGAIN;
 	}
-	if (rchunk_reads_need_worker(in, gfp))
+	if (rchunk_reads_must_wait(in, gfp))
 		return -EAGAIN;
 
 	if (!in->fetched)

@@ -292,7 +292,7 @@ void rchunk_requester_resume(struct rchunk_session *session)
 			rchunk_call_end(call, err);
 			spin_lock_bh(&conn->lock);
 		}
-		if (unlikely(!list_empty(&requester->detaching)))
+		if (unlikely(!list_empty(&requester->detaching) || !list_empty(&requester->copying)))
 			rchunk_detach_resume(session);
 	}
 
@@ -316,6 +316,7 @@ static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)
 void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
+	INIT_LIST_HEAD(&requester->copying);
 	INIT_LIST_HEAD(&requester->detaching);
 	INIT_LIST_HEAD(&requester->querying);
 	INIT_LIST_HEAD(&requester->abandoned);

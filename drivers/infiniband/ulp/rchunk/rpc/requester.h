@@ -19,7 +19,8 @@ struct rchunk_requester {
 	bool opened_with_repeat;	/* the first call had been sent before */
 
 	/* abandon.c. The lists are not emptied by the fence. */
-	struct list_head detaching;	/* slots whose REG_MRs have yet to be posted */
+	struct list_head copying;	/* slots that have no substitute memory yet */
+	struct list_head detaching;	/* those whose REG_MRs have yet to be posted */
 	struct rchunk_slot *between_keys;	/* the first of them, from its LOCAL_INVs on */
 	struct list_head querying;	/* those that await the answer to a query */
 	struct list_head abandoned;	/* those without a call that await their reply */

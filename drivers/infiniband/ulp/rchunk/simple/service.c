@@ -11,6 +11,7 @@
 #include <linux/err.h>
 #include <linux/kref.h>
 #include <linux/slab.h>
+#include <linux/topology.h>
 #include <linux/workqueue.h>
 
 #include "fault.h"
@@ -20,8 +21,6 @@
 
 #define RCHUNK_DEFAULT_HANDLERS	32
 #define RCHUNK_SHARED_HANDLERS	512
-
-static_assert(RCHUNK_SHARED_HANDLERS <= WQ_MAX_ACTIVE);
 
 struct rchunk_server {
 	struct rchunk_service service;
@@ -328,6 +327,20 @@ static struct workqueue_struct *rchunk_server_alloc_wq(void)
 	return rchunk_fallible(alloc_workqueue("rchunk_serve", WQ_UNBOUND, WQ_MAX_ACTIVE), NULL);
 }
 
+/*
+ * A job that has a place must not wait for a worker. The kernel divides a queue's workers among
+ * the NUMA nodes by their CPUs, and every job may come from the smallest node.
+ */
+static u32 rchunk_server_places(void)
+{
+	u32 cpus = num_online_cpus(), fewest = cpus;
+	int node;
+
+	for_each_node_with_cpus(node)
+		fewest = min_t(u32, fewest, nr_cpus_node(node));
+	return min_t(u32, DIV_ROUND_UP(WQ_MAX_ACTIVE * fewest, cpus), RCHUNK_SHARED_HANDLERS);
+}
+
 static struct rchunk_server *rchunk_server_alloc(const struct rchunk_service *service)
 {
 	struct rchunk_server *server = rchunk_fallible(kzalloc(sizeof(*server), GFP_KERNEL), NULL);
@@ -337,7 +350,7 @@ static struct rchunk_server *rchunk_server_alloc(const struct rchunk_service *se
 	server->service = *service;
 	server->service.max_handlers = service->max_handlers ?: RCHUNK_DEFAULT_HANDLERS;
 	spin_lock_init(&server->lock);
-	server->free_places = RCHUNK_SHARED_HANDLERS;
+	server->free_places = rchunk_server_places();
 	INIT_LIST_HEAD(&server->turns);
 
 	server->shared_wq = rchunk_server_alloc_wq();

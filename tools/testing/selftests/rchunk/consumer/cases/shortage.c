@@ -90,6 +90,32 @@ static void shortage_lasts(void)
 	expect_eq(exchange_run(exchange), 0);
 }
 
+/* While a call that was given up waits for memory, the peer goes on, and its reply ends the call. */
+static void shortage_answered(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = shaped_exchange(fixture);
+	struct rchunk_request *request;
+	int status;
+
+	/* This leaves the service with all the memory that the next call needs. */
+	require(expect_eq(exchange_run(exchange), 0));
+	exchange->call.grace_ms = 1;
+	request = start_and_take(exchange, HOLD_ARRIVED);
+	test_pause();
+
+	rchunk_call_cancel(fixture->conn, &exchange->call);
+	require(await(conn_count(fixture->conn, MEMORY_WAITS) >= 2));
+	service_resume(request);
+	status = exchange_wait(exchange);
+	expect(status == -ECANCELED || (!status && exchange_check(exchange)));
+	expect_eq(conn_info(fixture->conn, error), 0);
+	expect_eq(conn_count(fixture->conn, CALLS_DETACHED), 0);
+	test_pause();
+
+	expect_eq(exchange_run(exchange), 0);
+}
+
 /* With no memory to leave the peer, a call that is given up gets its own back by a fence. */
 static void shortage_fences(void)
 {
@@ -115,6 +141,7 @@ static void shortage_fences(void)
 const struct test_case shortage_cases[] = {
 	{ "shortage_passes", shortage_passes },
 	{ "shortage_lasts", shortage_lasts },
+	{ "shortage_answered", shortage_answered },
 	{ "shortage_fences", shortage_fences },
 	{}
 };
