@@ -112,6 +112,7 @@ static void handle_event(const struct rdma_cm_event *event)
 		link->established = true;
 		break;
 	default:
+		link->ended = true;
 		link->refused |= event->event == RDMA_CM_EVENT_REJECTED;
 		break_link(link, rdma_event_str(event->event));
 	}
@@ -222,7 +223,9 @@ struct link *link_connect(const struct sockaddr_storage *address,
 	if (options->no_handshake)
 		check_call(rdma_migrate_id(link->id, unread_channel));
 	check_call(rdma_connect(link->id, &param));
-	await(link->established || link->broken || options->no_handshake);
+
+	/* siw can flush the Receives of a refused link before rdma_cm says why. */
+	await(link->established || link->ended || options->no_handshake);
 	return link;
 }
 

@@ -47,6 +47,7 @@ struct link {
 
 	bool resolved;
 	bool established;
+	bool ended;			/* by an event of rdma_cm */
 	bool refused;
 	bool failed_work;		/* on the send queue */
 	const char *broken;		/* the first sign of that, or NULL */
