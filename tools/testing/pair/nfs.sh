@@ -117,8 +117,9 @@ if [[ ${RCHUNK_NFS-} ]]; then
 	bring_programs python3 python3 'usr/lib/python3.*'
 fi
 
-# The tests of swap fill the client's memory.
+# The tests of swap fill the client's memory. init_on_alloc would hide a leak of its old bytes.
 memory=512
 [[ ! ${RCHUNK_NFS-} && $RCHUNK_KERNEL != debug ]] || memory=1024
 "$VM/run" --no-build --cpus "${RCHUNK_NFS_CPUS:-1}" --memory $memory --out "$out" \
-	--timeout "${RCHUNK_TIMEOUT:-3000}" --peer "$PARTS/server" -- "$PARTS/client"
+	--append init_on_alloc=0 --timeout "${RCHUNK_TIMEOUT:-3000}" \
+	--peer "$PARTS/server" -- "$PARTS/client"

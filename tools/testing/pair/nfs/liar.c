@@ -5,7 +5,8 @@
  * A faulty NFSv3 server for one connection. It passes inline calls to the local nfsd over
  * TCP, and spoils two kinds of reply:
  *
- * - The data of a READ has no padding.
+ * - The data of a READ has no padding. If the call offers a Write chunk, the data is claimed
+ *   to be there, and is not.
  * - The reply to a READLINK says GARBAGE_ARGS, so that the client tries again with the
  *   same memory. The next claims as much of the Reply chunk, but fills only the start.
  *   If the link starts with 'h', the bytes left out begin with an NFS status of
@@ -91,6 +92,18 @@ static void reply_long(const uint32_t *header, size_t written, size_t claimed)
 	send_out(&end, (to - end.memory.out) * 4);
 }
 
+/* The Write chunk that @header offers has one segment. */
+static void reply_unwritten(const uint32_t *header)
+{
+	const uint32_t *segment = header + HAS_WRITES + 2;
+	uint32_t *reply = end.memory.data, *to;
+
+	to = PUT(end.memory.out, ntohl(header[0]), 1, 1, RDMA_MSG, 0, 1, 1, ntohl(segment[0]),
+		 ntohl(reply[READ_LENGTH]), ntohl(segment[2]), ntohl(segment[3]), 0, 0);
+	memcpy(to, reply, 4 * READ_DATA);
+	send_out(&end, (to + READ_DATA - end.memory.out) * 4);
+}
+
 static void reply_to_readlink(const uint32_t *header, size_t len)
 {
 	uint32_t *reply = end.memory.data;
@@ -115,13 +128,17 @@ static void serve_one(int nfsd)
 
 	memcpy(header, end.memory.in, sizeof(header));
 	post_receive(&end);
-	if (header[HAS_READS] || header[HAS_WRITES])
-		errx(1, "a call has a Read or a Write chunk");
-	if (header[HAS_REPLY])
+	if (header[HAS_READS] || (header[HAS_WRITES] && ntohl(header[HAS_WRITES + 1]) != 1))
+		errx(1, "a call has a Read chunk, or a long Write chunk");
+	if (header[HAS_WRITES])
+		call += 2 + 4;
+	else if (header[HAS_REPLY])
 		call += 1 + 4 * ntohl(header[NR_SEGMENTS]);
 	len = ask_nfsd(nfsd, call, len - (call - header) * 4);
 
-	if (ntohl(call[PROCEDURE]) == NFS3PROC_READLINK && header[HAS_REPLY])
+	if (header[HAS_WRITES] && ntohl(call[PROCEDURE]) == NFS3PROC_READ)
+		reply_unwritten(header);
+	else if (ntohl(call[PROCEDURE]) == NFS3PROC_READLINK && header[HAS_REPLY])
 		reply_to_readlink(header, len);
 	else if (ntohl(call[PROCEDURE]) == NFS3PROC_READ)
 		reply_inline(4 * READ_DATA + ntohl(end.memory.data[READ_LENGTH]));

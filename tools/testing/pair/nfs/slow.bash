@@ -140,17 +140,36 @@ test_frozen()
 	sleep "$1"
 	remote thaw
 	wait $writer || fail "the write failed"
+	! has_logged 'timed out' || fail "a call of a hard mount timed out"
 	expect_same_connection
 }
 
+# test_frozen_soft ERROR
 test_frozen_soft()
 {
 	remote mkdir "$dir" && test -r "/mnt/$dir" && remote freeze nfsd || return
-	expect_refusal 'Input/output error' timeout -s KILL 60 ls "/mnt/$dir"
+	expect_refusal "$1" timeout -s KILL 60 ls "/mnt/$dir"
 	remote thaw
 	await has_no_abandoned_calls
 	inwards listing
 	expect_same_connection
+}
+
+# test_failed_write ERROR: the later write is short, and so passes one that has to be pulled.
+test_failed_write()
+{
+	local file
+
+	remote ": >$dir" && exec {file}<>"/mnt/$dir" && remote freeze nfsd || return
+	LC_ALL=C dd if=/dev/zero bs=256k count=1 oflag=direct status=none 2>/tmp/said >&"$file"
+	[[ $(</tmp/said) == *"$1"* ]] || fail "the first write ended with: $(</tmp/said)"
+	remote thaw
+	printf later | dd bs=5 oflag=direct status=none >&"$file" || fail "the second write failed"
+	exec {file}>&-
+	await has_no_abandoned_calls
+	remote "[[ \$(stat -c %s $dir) == 5 && \$(<$dir) == later ]]"
+	count_connects
+	connects=$sum
 }
 
 # At the server.

@@ -44,10 +44,19 @@ read_unwritten()
 	done
 }
 
+# The pages that the file's cache gets have just held something else.
+read_unwritten_data()
+{
+	remote "printf %04096d 0 >$dir.data" && stat "/mnt/$dir.data" >/dev/null || return
+	head -c 16M /dev/urandom >/tmp/secret && rm /tmp/secret || return
+	cmp "/mnt/$dir.data" <(head -c 4096 /dev/zero) || fail "unwritten data does not read as zeros"
+}
+
 read_lies()
 {
 	read_unpadded
 	read_unwritten
+	read_unwritten_data
 }
 
 # A link of about 4,000 bytes can run from the head of nfsd's reply into its first page.

@@ -3,6 +3,7 @@
 
 #include <linux/highmem.h>
 #include <linux/mempool.h>
+#include <linux/mm.h>
 #include <linux/sizes.h>
 
 #include "sunrpc/xprt.h"
@@ -40,31 +41,39 @@ void rchunk_xprt_buffer_free(struct rpc_rqst *rqst)
 }
 
 /*
- * A server can claim more of a Reply chunk than it wrote, and the decoder would then take
+ * A READ fills either new pages of the page cache, or a user's own buffer, which is up to date
+ * and hides nothing from that user. A kernel with init_on_alloc has cleared the former.
+ */
+static bool rchunk_xprt_page_may_leak(const struct xdr_buf *buf, struct page *page)
+{
+	return !(buf->flags & XDRBUF_READ) ||
+	       (!want_init_on_alloc(GFP_KERNEL) && !folio_test_uptodate(page_folio(page)));
+}
+
+/*
+ * A server can claim more of a chunk than it wrote, and the decoder would then take
  * whatever the memory held before for the reply.
  */
 void rchunk_xprt_buffer_clear(const struct xdr_buf *buf)
 {
-	u32 at = buf->page_base, end = at + buf->page_len;
+	u32 at, len, end = buf->page_base + buf->page_len;
 
 	memset(buf->head->iov_base, 0, buf->head->iov_len);
 	memset(buf->tail->iov_base, 0, buf->tail->iov_len);
 
-	/* A READ's pages are placed directly, or else are covered by a GSS checksum. */
-	if (buf->flags & XDRBUF_READ)
-		return;
-	while (at < end) {
-		u32 len = min_t(u32, end - at, PAGE_SIZE - offset_in_page(at));
+	for (at = buf->page_base; at < end; at += len) {
+		struct page *page = buf->pages[at / PAGE_SIZE];
 
-		memzero_page(buf->pages[at / PAGE_SIZE], offset_in_page(at), len);
-		at += len;
+		len = min_t(u32, end - at, PAGE_SIZE - offset_in_page(at));
+		if (rchunk_xprt_page_may_leak(buf, page))
+			memzero_page(page, offset_in_page(at), len);
 	}
 }
 
-/* This cannot fail. A callback gives its page back as soon as it has been answered. */
+/* Returns a page for a callback, or NULL. Waiting would hold up the connection's replies. */
 struct page *rchunk_xprt_page_alloc(void)
 {
-	return mempool_alloc(&rchunk_xprt_pages, GFP_NOIO);
+	return mempool_alloc(&rchunk_xprt_pages, GFP_NOWAIT);
 }
 
 void rchunk_xprt_page_free(struct page *page)

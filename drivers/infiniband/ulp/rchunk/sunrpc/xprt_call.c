@@ -3,9 +3,10 @@
 
 #include <linux/mm.h>
 
+#include "sunrpc/dropped.h"
 #include "sunrpc/xprt.h"
 
-/* A call that is given up holds its task, and the task's locks, for this long at most. */
+/* A call that is given up holds its task's locks, so it waits only briefly for its reply. */
 #define RCHUNK_XPRT_GRACE_MS	100
 
 /* The table is full from the start, so sunrpc never adds a bare rpc_rqst to it. */
@@ -155,6 +156,12 @@ static bool rchunk_xprt_is_malformed(int err)
 	return err == -EMSGSIZE || err == -EINVAL;
 }
 
+static bool rchunk_xprt_was_dropped(const struct rchunk_xprt_slot *slot)
+{
+	return READ_ONCE(rchunk_xprt_of(slot->rqst.rq_xprt)->identified) &&
+	       rchunk_is_dropped_reply(slot->call.reply, slot->call.reply_len, slot->rqst.rq_xid);
+}
+
 static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 {
 	struct rchunk_xprt_slot *slot = container_of(call, struct rchunk_xprt_slot, call);
@@ -162,7 +169,9 @@ static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 	struct rchunk_xprt_stats *stats = &rchunk_xprt_of(xprt)->stats;
 
 	rchunk_xprt_count(slot, stats);
-	if (!status) {
+	if (status == -ENOMEM || (!status && rchunk_xprt_was_dropped(slot))) {
+		rchunk_xprt_resend(slot);
+	} else if (!status) {
 		xprt->reestablish_timeout = 0;
 		rchunk_xprt_deliver(slot, true);
 	} else if (status == -EPROTO || status == -EPROTONOSUPPORT || status == -EBADMSG) {
@@ -171,8 +180,6 @@ static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 	} else if (rchunk_xprt_is_malformed(status)) {
 		atomic_long_inc(&stats->refused);
 		rchunk_xprt_deliver(slot, false);
-	} else if (status == -ENOMEM) {
-		rchunk_xprt_starve(slot);
 	} else if (status != -ECANCELED) {
 		/* sunrpc sends the call again when the connection has closed. */
 		rchunk_disconnect(slot->conn);

@@ -13,13 +13,13 @@ static struct rchunk_xprt_callback *rchunk_xprt_callback_of(struct rpc_rqst *rqs
 }
 
 static void rchunk_xprt_callback_init(struct rchunk_xprt_callback *callback,
-				      struct rchunk_request *request)
+				      struct rchunk_request *request, struct page *page)
 {
 	struct rpc_rqst *rqst = &callback->rqst;
 
 	memset(callback, 0, sizeof(*callback));
 	callback->request = request;
-	callback->page = rchunk_xprt_page_alloc();
+	callback->page = page;
 	refcount_set(&callback->ref, 1);
 
 	rqst->rq_xprt = rchunk_conn_context(request->conn);
@@ -57,10 +57,17 @@ static bool rchunk_xprt_callback_queue(struct rpc_rqst *rqst)
 void rchunk_xprt_callback_arrived(struct rchunk_request *request)
 {
 	struct rchunk_xprt_callback *callback = request->private;
+	struct page *page = rchunk_xprt_page_alloc();
 
-	rchunk_xprt_callback_init(callback, request);
-	if (!rchunk_xprt_callback_queue(&callback->rqst))
-		rchunk_xprt_callback_put(callback);
+	if (page) {
+		rchunk_xprt_callback_init(callback, request, page);
+		if (rchunk_xprt_callback_queue(&callback->rqst))
+			return;
+		rchunk_xprt_page_free(page);
+	}
+	/* The error gives the server its credit back. */
+	rchunk_request_reject(request);
+	rchunk_request_put(request);
 }
 
 static void rchunk_xprt_callback_replied(struct rchunk_request *request, int status)

@@ -8,6 +8,10 @@
  * the connection, and rchunk notices a dead peer, so silence from an identified peer
  * is mere slowness. Any other server may have dropped the call. That call keeps its
  * credit and XID, so only a new connection can take it again.
+ *
+ * A call that fails here may still be queued at the server, and could undo a later one.
+ * Closing the connection makes the server discard it. So a WRITE that is given up closes
+ * the connection, and so does a soft timeout of any call that does not plainly read.
  */
 
 #include "sunrpc/xprt.h"
@@ -17,13 +21,15 @@ void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
 	if (!slot->conn)
 		return;
 	if (!try_wait_for_completion(&slot->ended)) {
+		if (slot->rqst.rq_snd_buf.flags & XDRBUF_WRITE)
+			rchunk_disconnect(slot->conn);
 		rchunk_call_cancel(slot->conn, &slot->call);
 		/* The task may hold file system locks, as it does in sunrpc's freezable wait. */
 		wait_for_completion_state(&slot->ended, TASK_IDLE | TASK_FREEZABLE_UNSAFE);
 	}
 	rchunk_conn_put(slot->conn);
 	slot->conn = NULL;
-	slot->starved = false;
+	slot->resend = false;
 }
 
 /* Returns whether the request's call is under way at a server that is bound to answer it. */
@@ -33,11 +39,33 @@ static bool rchunk_xprt_reply_is_owed(struct rchunk_xprt_slot *slot)
 	       !completion_done(&slot->ended);
 }
 
-/* NFSv4 marks some tasks of a hard mount as soft, meaning only while there is no connection. */
+/*
+ * A soft NFSv4 task means to fail only while there is no connection, unless it belongs to a
+ * soft mount. A mount's rpc_clnt is a clone, and the original, which keeps the lease, is soft
+ * whatever the mount's options.
+ */
 static bool rchunk_xprt_gives_up(const struct rpc_task *task)
 {
-	return RPC_IS_SOFT(task) &&
-	       (task->tk_client->cl_softrtry || !(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT));
+	const struct rpc_clnt *clnt = task->tk_client;
+
+	if (!RPC_IS_SOFT(task))
+		return false;
+	return !(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT) ||
+	       (clnt->cl_parent != clnt && (clnt->cl_softrtry || clnt->cl_softerr));
+}
+
+/* Only data, listings and the like are received into pages. */
+static bool rchunk_xprt_only_reads(const struct rpc_rqst *rqst)
+{
+	return rqst->rq_rcv_buf.page_len;
+}
+
+static void rchunk_xprt_reset(struct rchunk_xprt_slot *slot)
+{
+	xprt_force_disconnect(slot->rqst.rq_xprt);
+	/* sunrpc would close only when it next gets the transport's lock. */
+	if (slot->conn)
+		rchunk_disconnect(slot->conn);
 }
 
 /* Monitoring looks for sunrpc's words. The flag makes sunrpc log the server's recovery. */
@@ -69,7 +97,7 @@ static void rchunk_xprt_keep_waiting(struct rpc_task *task)
 	task->tk_status = 0;
 	rpc_sleep_on(&xprt->pending, task, rchunk_xprt_woken);
 	if (!xprt_connected(xprt) || rqst->rq_connect_cookie != xprt->connect_cookie ||
-	    rqst->rq_reply_bytes_recvd || rchunk_xprt_slot_of(rqst)->starved) {
+	    rqst->rq_reply_bytes_recvd || rchunk_xprt_slot_of(rqst)->resend) {
 		task->tk_status = rqst->rq_reply_bytes_recvd ? 0 : -ENOTCONN;
 		rpc_wake_up_queued_task(&xprt->pending, task);
 	}
@@ -85,16 +113,15 @@ static bool rchunk_xprt_time_out(struct rpc_task *task, struct rchunk_xprt_slot 
 
 	if (READ_ONCE(slot->rqst.rq_reply_bytes_recvd)) {
 		task->tk_status = 0;
-	} else if (READ_ONCE(slot->starved) || READ_ONCE(task->tk_rpc_status)) {
-		/* The call was not sent, or the task has failed already. */
+	} else if (READ_ONCE(slot->resend) || READ_ONCE(task->tk_rpc_status)) {
+		/* The call is to be sent again, or the task has failed already. */
 	} else if (!owed) {
-		xprt_force_disconnect(slot->rqst.rq_xprt);
-		/* sunrpc would close only when it next gets the transport's lock. */
-		if (slot->conn)
-			rchunk_disconnect(slot->conn);
+		rchunk_xprt_reset(slot);
 	} else if (rchunk_xprt_gives_up(task)) {
 		/* With this flag, sunrpc would wait again for the call that is being cancelled. */
 		task->tk_flags &= ~RPC_TASK_NO_RETRANS_TIMEOUT;
+		if (!rchunk_xprt_only_reads(&slot->rqst))
+			rchunk_xprt_reset(slot);
 	} else {
 		rchunk_xprt_keep_waiting(task);
 		return false;
@@ -109,9 +136,10 @@ static void rchunk_xprt_woken(struct rpc_task *task)
 
 	if (task->tk_status == -ETIMEDOUT && !rchunk_xprt_time_out(task, slot))
 		return;
-	if (READ_ONCE(slot->starved)) {
+	if (READ_ONCE(slot->resend)) {
 		/* NFSv4 sends a call again only if it went out on another connection. */
 		slot->rqst.rq_connect_cookie--;
+		/* After this error sunrpc pauses, and encodes the call anew with the same XID. */
 		task->tk_status = -ENOMEM;
 	}
 	rchunk_xprt_retire(slot);
@@ -126,18 +154,18 @@ void rchunk_xprt_await_reply(struct rpc_task *task)
 	if (READ_ONCE(rchunk_xprt_of(rqst->rq_xprt)->identified) ||
 	    time_after(deadline, rqst->rq_majortimeo))
 		deadline = rqst->rq_majortimeo;
-	if (rchunk_xprt_slot_of(rqst)->starved)
+	if (rchunk_xprt_slot_of(rqst)->resend)
 		deadline = jiffies;
 	rpc_sleep_on_timeout(&rqst->rq_xprt->pending, task, rchunk_xprt_woken, deadline);
 }
 
-/* The call has ended unsent for want of memory, so its task is to send it again. */
-void rchunk_xprt_starve(struct rchunk_xprt_slot *slot)
+/* The call has ended without having run, so its task is to send it again. */
+void rchunk_xprt_resend(struct rchunk_xprt_slot *slot)
 {
 	struct rpc_xprt *xprt = slot->rqst.rq_xprt;
 
 	spin_lock(&xprt->queue_lock);
-	WRITE_ONCE(slot->starved, true);
+	WRITE_ONCE(slot->resend, true);
 	if (xprt_lookup_rqst(xprt, slot->rqst.rq_xid))
 		rpc_wake_up_queued_task(&xprt->pending, slot->rqst.rq_task);
 	spin_unlock(&xprt->queue_lock);
