@@ -116,11 +116,8 @@ pass_window()
 
 test_dropped()
 {
-	local before=$connects
-
 	test_repeat drop_connection pass_window
 	remote expect_outside_window 1
-	expect "the number of connections" "$connects" $((before + 1))
 }
 
 add_kerberos()

@@ -10,7 +10,6 @@
 #include <rdma/rchunk.h>
 
 #include "compat/svc.h"
-#include "sunrpc/dropped.h"
 
 /* nfsd derives its callback transport from this. It is not rpcrdma's, so that both can load. */
 #define RCHUNK_SVC_IDENT	0x7263
@@ -58,7 +57,6 @@ struct rchunk_svc_rpc {
 	unsigned int nr_payloads;
 	struct rchunk_svc_payload payloads[RCHUNK_MAX_CHUNKS];
 	struct bio_vec straddler[2];	/* a payload that runs from the head into a page */
-	struct rchunk_dropped_reply dropped;
 	unsigned int nr_parts;
 	struct rchunk_part parts[RCHUNK_MAX_PARTS];
 

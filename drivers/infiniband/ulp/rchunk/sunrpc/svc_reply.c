@@ -201,20 +201,6 @@ int rchunk_svc_reply(struct svc_rqst *rqstp)
 	return err;
 }
 
-/* Tell an rchunk client to send the call again. A deferred call can end under a spinlock. */
-static void rchunk_svc_report_drop(struct rchunk_svc_rpc *rpc)
-{
-	const struct rchunk_msg reply = { rpc->parts, 1 };
-	int err;
-
-	rchunk_svc_put_pages(rpc);
-	rpc->dropped = rchunk_dropped_reply(rpc->request->xid);
-	rpc->parts[0] = (struct rchunk_part){ rchunk_buf_virt(&rpc->dropped, sizeof(rpc->dropped)) };
-	err = rchunk_request_reply(rpc->request, &reply, rchunk_svc_replied, GFP_NOWAIT);
-	if (err != -EINPROGRESS)
-		rchunk_svc_replied(rpc->request, err);
-}
-
 /* @context is NULL unless nfsd has finished with a call and has not answered it. */
 void rchunk_svc_release(struct svc_xprt *xprt, void *context)
 {
@@ -224,8 +210,5 @@ void rchunk_svc_release(struct svc_xprt *xprt, void *context)
 		return;
 	if (rpc->claimed)
 		rchunk_svc_release_xid(rpc);
-	if (rpc->client->identified)
-		rchunk_svc_report_drop(rpc);
-	else
-		rchunk_svc_drop(rpc);
+	rchunk_svc_drop(rpc);
 }

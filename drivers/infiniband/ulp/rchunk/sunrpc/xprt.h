@@ -46,7 +46,7 @@ static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 struct rchunk_xprt_slot {
 	struct rpc_rqst rqst;		/* first, since xprt_free() frees it */
 	bool from_reserve;		/* its buffer is */
-	bool resend;			/* its call lacked memory, or nfsd dropped it */
+	bool starved;			/* its call ended unsent, for want of memory */
 	struct rchunk_conn *conn;	/* held from submission until retirement */
 	struct completion ended;
 	struct rchunk_call call;
@@ -86,7 +86,7 @@ void rchunk_xprt_release_call(struct rpc_task *task);
 
 /* xprt_wait.c */
 void rchunk_xprt_await_reply(struct rpc_task *task);
-void rchunk_xprt_resend(struct rchunk_xprt_slot *slot);
+void rchunk_xprt_starve(struct rchunk_xprt_slot *slot);
 void rchunk_xprt_retire(struct rchunk_xprt_slot *slot);
 
 /* xprt_callback.c */

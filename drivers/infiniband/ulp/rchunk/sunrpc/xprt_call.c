@@ -3,7 +3,6 @@
 
 #include <linux/mm.h>
 
-#include "sunrpc/dropped.h"
 #include "sunrpc/xprt.h"
 
 /* A call that is given up holds its task's locks, so it waits only briefly for its reply. */
@@ -156,12 +155,6 @@ static bool rchunk_xprt_is_malformed(int err)
 	return err == -EMSGSIZE || err == -EINVAL;
 }
 
-static bool rchunk_xprt_was_dropped(const struct rchunk_xprt_slot *slot)
-{
-	return READ_ONCE(rchunk_xprt_of(slot->rqst.rq_xprt)->identified) &&
-	       rchunk_is_dropped_reply(slot->call.reply, slot->call.reply_len, slot->rqst.rq_xid);
-}
-
 static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 {
 	struct rchunk_xprt_slot *slot = container_of(call, struct rchunk_xprt_slot, call);
@@ -169,8 +162,8 @@ static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 	struct rchunk_xprt_stats *stats = &rchunk_xprt_of(xprt)->stats;
 
 	rchunk_xprt_count(slot, stats);
-	if (status == -ENOMEM || (!status && rchunk_xprt_was_dropped(slot))) {
-		rchunk_xprt_resend(slot);
+	if (status == -ENOMEM) {
+		rchunk_xprt_starve(slot);
 	} else if (!status) {
 		xprt->reestablish_timeout = 0;
 		rchunk_xprt_deliver(slot, true);

@@ -11,8 +11,10 @@
  *
  * A call that fails here may still be queued at the server, and could undo a later one.
  * Closing the connection makes the server discard it. So a WRITE that is given up closes
- * the connection, and so does a soft timeout of any call that does not plainly read.
+ * the connection, and so does a soft timeout of any call that may change something.
  */
+
+#include <linux/string.h>
 
 #include "sunrpc/xprt.h"
 
@@ -29,7 +31,7 @@ void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
 	}
 	rchunk_conn_put(slot->conn);
 	slot->conn = NULL;
-	slot->resend = false;
+	slot->starved = false;
 }
 
 /* Returns whether the request's call is under way at a server that is bound to answer it. */
@@ -54,10 +56,19 @@ static bool rchunk_xprt_gives_up(const struct rpc_task *task)
 	       (clnt->cl_parent != clnt && (clnt->cl_softrtry || clnt->cl_softerr));
 }
 
-/* Only data, listings and the like are received into pages. */
-static bool rchunk_xprt_only_reads(const struct rpc_rqst *rqst)
+/* The procedures of any NFS version that change nothing, as sunrpc names them. */
+static const char * const rchunk_xprt_harmless[] = {
+	"ACCESS", "FSINFO", "FSSTAT", "GETACL", "GETATTR", "GETXATTR", "LISTXATTRS", "LOOKUP",
+	"LOOKUPP", "PATHCONF", "READ", "READDIR", "READDIRPLUS", "READLINK", "READ_PLUS", "RENEW",
+	"SEQUENCE", "SERVER_CAPS", "STATFS",
+};
+
+static bool rchunk_xprt_only_reads(const struct rpc_task *task)
 {
-	return rqst->rq_rcv_buf.page_len;
+	const char *name = task->tk_msg.rpc_proc->p_name;
+
+	return name &&
+	       match_string(rchunk_xprt_harmless, ARRAY_SIZE(rchunk_xprt_harmless), name) >= 0;
 }
 
 static void rchunk_xprt_reset(struct rchunk_xprt_slot *slot)
@@ -97,7 +108,7 @@ static void rchunk_xprt_keep_waiting(struct rpc_task *task)
 	task->tk_status = 0;
 	rpc_sleep_on(&xprt->pending, task, rchunk_xprt_woken);
 	if (!xprt_connected(xprt) || rqst->rq_connect_cookie != xprt->connect_cookie ||
-	    rqst->rq_reply_bytes_recvd || rchunk_xprt_slot_of(rqst)->resend) {
+	    rqst->rq_reply_bytes_recvd || rchunk_xprt_slot_of(rqst)->starved) {
 		task->tk_status = rqst->rq_reply_bytes_recvd ? 0 : -ENOTCONN;
 		rpc_wake_up_queued_task(&xprt->pending, task);
 	}
@@ -113,14 +124,14 @@ static bool rchunk_xprt_time_out(struct rpc_task *task, struct rchunk_xprt_slot 
 
 	if (READ_ONCE(slot->rqst.rq_reply_bytes_recvd)) {
 		task->tk_status = 0;
-	} else if (READ_ONCE(slot->resend) || READ_ONCE(task->tk_rpc_status)) {
-		/* The call is to be sent again, or the task has failed already. */
+	} else if (READ_ONCE(slot->starved) || READ_ONCE(task->tk_rpc_status)) {
+		/* The call was not sent, or the task has failed already. */
 	} else if (!owed) {
 		rchunk_xprt_reset(slot);
 	} else if (rchunk_xprt_gives_up(task)) {
 		/* With this flag, sunrpc would wait again for the call that is being cancelled. */
 		task->tk_flags &= ~RPC_TASK_NO_RETRANS_TIMEOUT;
-		if (!rchunk_xprt_only_reads(&slot->rqst))
+		if (!rchunk_xprt_only_reads(task))
 			rchunk_xprt_reset(slot);
 	} else {
 		rchunk_xprt_keep_waiting(task);
@@ -136,7 +147,7 @@ static void rchunk_xprt_woken(struct rpc_task *task)
 
 	if (task->tk_status == -ETIMEDOUT && !rchunk_xprt_time_out(task, slot))
 		return;
-	if (READ_ONCE(slot->resend)) {
+	if (READ_ONCE(slot->starved)) {
 		/* NFSv4 sends a call again only if it went out on another connection. */
 		slot->rqst.rq_connect_cookie--;
 		/* After this error sunrpc pauses, and encodes the call anew with the same XID. */
@@ -154,18 +165,18 @@ void rchunk_xprt_await_reply(struct rpc_task *task)
 	if (READ_ONCE(rchunk_xprt_of(rqst->rq_xprt)->identified) ||
 	    time_after(deadline, rqst->rq_majortimeo))
 		deadline = rqst->rq_majortimeo;
-	if (rchunk_xprt_slot_of(rqst)->resend)
+	if (rchunk_xprt_slot_of(rqst)->starved)
 		deadline = jiffies;
 	rpc_sleep_on_timeout(&rqst->rq_xprt->pending, task, rchunk_xprt_woken, deadline);
 }
 
-/* The call has ended without having run, so its task is to send it again. */
-void rchunk_xprt_resend(struct rchunk_xprt_slot *slot)
+/* The call has ended unsent for want of memory, so its task is to send it again. */
+void rchunk_xprt_starve(struct rchunk_xprt_slot *slot)
 {
 	struct rpc_xprt *xprt = slot->rqst.rq_xprt;
 
 	spin_lock(&xprt->queue_lock);
-	WRITE_ONCE(slot->resend, true);
+	WRITE_ONCE(slot->starved, true);
 	if (xprt_lookup_rqst(xprt, slot->rqst.rq_xid))
 		rpc_wake_up_queued_task(&xprt->pending, slot->rqst.rq_task);
 	spin_unlock(&xprt->queue_lock);
