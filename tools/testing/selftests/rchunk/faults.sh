@@ -88,11 +88,11 @@ for ((part = 1; part <= PARTS; part++)); do
 done
 [[ ${RCHUNK_SHARE-}${RCHUNK_ONLY-} ]] || add_test "every kind of step was failed" all_steps_seen
 
-for interval in 1 3; do
-	add_test "64 callers share the smallest pool; 1 allocation in $interval fails" starved \
-		$interval depth=64 calls=128 max=12K inline_size=4K max_mrs=8 max_segments=4 \
-		fillers=0 buffers=sgl_gaps
-done
+# The reserves are enough for a call whose buffers have no gaps.
+readonly CROWD=(depth=64 calls=128 max=12K inline_size=4K max_mrs=8 max_segments=4 fillers=0)
+add_test "64 callers share the smallest pool; every allocation fails" starved 1 "${CROWD[@]}"
+add_test "64 callers with gaps share it; 1 allocation in 3 fails" starved 3 "${CROWD[@]}" \
+	buffers=sgl_gaps
 
 for slow in 0 1; do
 	company=("alone" "beside a slow call")
@@ -109,6 +109,8 @@ for slow in 0 1; do
 done
 add_test "a shortage that lasts ends the call, and not the connection" short_of \
 	rchunk_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
+add_test "so does an adapter that has no more MRs" short_of ib_alloc_mr shortage_lasts \
+	args=12K results=12K buffers=sgl_gaps max_payload=16K client.stall_timeout_ms=2000
 add_test "with no memory to detach a call, its reply still ends it" short_of alloc \
 	shortage_answered args=20000 results=20000
 add_test "with neither, its connection is fenced" short_of alloc \

@@ -140,7 +140,7 @@ static void rchunk_grow_stalled(struct timer_list *timer)
 	struct rchunk_pool *pool = container_of(timer, struct rchunk_pool, stall_timer);
 
 	spin_lock_bh(&pool->lock);
-	pool->starved = true;
+	rchunk_pool_starve(pool);
 	rchunk_pool_advance(pool);
 	spin_unlock_bh(&pool->lock);
 }
@@ -158,7 +158,10 @@ static void rchunk_grow_one(struct rchunk_pool *pool, unsigned int class)
 	rchunk_reclaim_start(pool);
 
 	spin_lock_bh(&pool->lock);
-	pool->starved = err;
+	if (err)
+		rchunk_pool_starve(pool);
+	else
+		pool->starved = false;
 	if (err && !pool->closing)
 		mod_delayed_work(rchunk_grow_wq, &pool->grow_work, RCHUNK_GROW_RETRY);
 	rchunk_pool_advance(pool);

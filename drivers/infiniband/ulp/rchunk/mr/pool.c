@@ -65,6 +65,27 @@ void rchunk_pool_advance(struct rchunk_pool *pool)
 	rchunk_grow_kick(pool);
 }
 
+/* An attempt to grow has failed. If no MR is out either, the first waiter may give up. */
+void rchunk_pool_starve(struct rchunk_pool *pool)
+{
+	struct rchunk_waiter *first = rchunk_first_waiter(pool);
+
+	pool->starved = true;
+	if (first && !pool->stats.mrs_in_use)
+		first->wake(first);
+}
+
+/* Returns true if the pool cannot grow now, and has no MR out that would come back. */
+bool rchunk_pool_is_exhausted(struct rchunk_pool *pool)
+{
+	bool exhausted;
+
+	spin_lock_bh(&pool->lock);
+	exhausted = pool->starved && !pool->stats.mrs_in_use;
+	spin_unlock_bh(&pool->lock);
+	return exhausted;
+}
+
 static void rchunk_waiter_set(struct rchunk_pool *pool, struct rchunk_waiter *waiter,
 			      const u32 *wanted)
 {

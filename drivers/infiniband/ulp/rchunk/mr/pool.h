@@ -83,6 +83,7 @@ static inline u32 rchunk_class_size(const struct rchunk_pool *pool, unsigned int
 bool rchunk_pool_can_serve(const struct rchunk_pool *pool, const u32 *wanted);
 const u32 *rchunk_pool_demand(const struct rchunk_pool *pool);
 void rchunk_pool_advance(struct rchunk_pool *pool);
+void rchunk_pool_starve(struct rchunk_pool *pool);
 void rchunk_pool_put_mrs(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes);
 int rchunk_pool_replace(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes);
 

@@ -11,6 +11,7 @@ struct kobject;
 struct rchunk_pool *rchunk_pool_create_under(struct kobject *parent, struct ib_pd *pd,
 					     const struct rchunk_limits *limits,
 					     const struct rchunk_pool_params *params);
+bool rchunk_pool_is_exhausted(struct rchunk_pool *pool);
 
 /* register.c */
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain);

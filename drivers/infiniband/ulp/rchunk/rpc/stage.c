@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Chunks' memory, for both halves: mapped where it lies if possible, else bounced. */
 
+#include "mr/transport.h"
 #include "rpc/session.h"
 #include "rpc/stage.h"
 
@@ -70,7 +71,10 @@ int rchunk_stage_map(struct rchunk_session *session, struct rchunk_stage *stage,
 	return rchunk_stage_bounce(session, stage, spec, gfp);
 }
 
-/* Returns 0, -EAGAIN, or -EMSGSIZE if the pool can never hold that many. */
+/*
+ * Returns 0, -EAGAIN, -EMSGSIZE if the pool can never hold that many, or -ENOMEM if only new
+ * MRs would help and none can be had.
+ */
 int rchunk_stages_get_mrs(struct rchunk_session *session, struct rchunk_stage *stages,
 			  unsigned int count, struct rchunk_waiter *waiter)
 {
@@ -83,6 +87,8 @@ int rchunk_stages_get_mrs(struct rchunk_session *session, struct rchunk_stage *s
 			regions[nr_regions++] = stages[i].region;
 
 	err = rchunk_pool_get_mrs(session->pool, regions, nr_regions, waiter);
+	if (err == -EAGAIN && rchunk_pool_is_exhausted(session->pool))
+		return -ENOMEM;
 	return err == -E2BIG ? -EMSGSIZE : err;
 }
 
