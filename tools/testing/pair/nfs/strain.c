@@ -9,8 +9,8 @@
  * strain reads FILE COUNT
  *	Queue that many direct reads of the file's first megabyte.
  * strain swap MIB PAGES
- *	Fill some memory, and take more until the kernel has swapped out that many pages. Then
- *	swap the first memory out and check it, until half of it has come from the swap file.
+ *	Fill some memory, swap it out and check it, until half of it has come from the swap file.
+ *	Then take more until the kernel has swapped out that many pages, and check it again.
  */
 
 #define _GNU_SOURCE
@@ -152,24 +152,33 @@ static void crowd_out(size_t pages)
 	}
 }
 
+static void check_words(const size_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (words[i] != ~i)
+			errx(1, "word %zu came back as %#zx", i, words[i]);
+}
+
 static void swap(size_t len, size_t pages)
 {
 	size_t goal, count = len / sizeof(size_t), *words = map(len, MAP_ANONYMOUS, -1);
 
 	for (size_t i = 0; i < count; i++)
 		words[i] = ~i;
-	crowd_out(pages);
 
-	/* A page leaves memory only if an earlier round's write of it has ended. */
+	/*
+	 * A page leaves memory only if an earlier round's write of it has ended, and if the swap
+	 * file is under half full. Reclaim can fill the file, so that comes second.
+	 */
 	goal = vm_counter("pswpin") + len / PAGE / 2;
 	while (vm_counter("pswpin") < goal) {
 		if (madvise(words, len, MADV_PAGEOUT))
 			err(1, "madvise");
 		usleep(200000);
-		for (size_t i = 0; i < count; i++)
-			if (words[i] != ~i)
-				errx(1, "word %zu came back as %#zx", i, words[i]);
+		check_words(words, count);
 	}
+	crowd_out(pages);
+	check_words(words, count);
 }
 
 int main(int argc, char **argv)
