@@ -35,7 +35,9 @@ def in_one_guest(provider: str, wanted: dict[str, list[cells.Cell]], brief: bool
         jobs.append(Job(f"{provider}: {', '.join(counted)}", ["--icount", *command],
                         "".join(cells.plan(counted, brief))))
     if wanted.get("latency"):
-        jobs.append(Job(f"{provider}: wall time", ["--cpus", "2", *command],
+        # CPUs that take turns would distort it. A brief run is a test, and cannot risk an oops.
+        threads = "--take-turns" if brief else "--parallel"
+        jobs.append(Job(f"{provider}: wall time", ["--cpus", "2", threads, *command],
                         "".join(cells.plan({"latency": wanted["latency"]}, brief)), alone=True))
     return jobs
 
