@@ -73,6 +73,8 @@ repeat_write()
 	"${@:2}"
 	expect_prompt_write
 	count_connects
+	# Such a server could also close connection after connection until the copy has ended.
+	[[ $* != drop_connection ]] || expect "the number of connections" "$sum" $((connects + 1))
 	connects=$sum
 }
 

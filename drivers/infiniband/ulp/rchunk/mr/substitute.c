@@ -99,7 +99,8 @@ static int rchunk_substitute_add(struct rchunk_region *region, struct sg_mapping
 	if (len)
 		rchunk_miter_copy(from, page->data + offset, len);
 
-	page->addr = rchunk_dma_map_single(device, page->data, PAGE_SIZE, rchunk_region_dir(region));
+	page->addr = rchunk_dma_map_single(device, page->data, PAGE_SIZE,
+					   rchunk_region_dir(region));
 	if (rchunk_dma_mapping_error(device, page->addr)) {
 		kfree(page->data);
 		return -ENOMEM;

@@ -2,7 +2,6 @@
 #ifndef _RCHUNK_RPC_QUIESCE_H
 #define _RCHUNK_RPC_QUIESCE_H
 
-
 #include "wire/private_data.h"
 
 struct rchunk_conn;

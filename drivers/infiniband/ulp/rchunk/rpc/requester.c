@@ -292,7 +292,8 @@ void rchunk_requester_resume(struct rchunk_session *session)
 			rchunk_call_end(call, err);
 			spin_lock_bh(&conn->lock);
 		}
-		if (unlikely(!list_empty(&requester->detaching) || !list_empty(&requester->copying)))
+		if (unlikely(!list_empty(&requester->detaching) ||
+			     !list_empty(&requester->copying)))
 			rchunk_detach_resume(session);
 	}
 

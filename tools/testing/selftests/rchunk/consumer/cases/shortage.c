@@ -90,7 +90,7 @@ static void shortage_lasts(void)
 	expect_eq(exchange_run(exchange), 0);
 }
 
-/* While a call that was given up waits for memory, the peer goes on, and its reply ends the call. */
+/* While a call that was given up waits for memory, the peer goes on, and its reply ends it. */
 static void shortage_answered(void)
 {
 	struct fixture *fixture = fixture_open();
