@@ -15,6 +15,9 @@
 #define RCHUNK_MIN_QUEUE	4U
 #define RCHUNK_DRAIN_TIMEOUT	(2 * HZ)
 
+/* See rchunk_spins_to_stop_a_qp(). */
+static DEFINE_MUTEX(rchunk_spinner_lock);
+
 static void rchunk_qp_event(struct ib_event *event, void *context)
 {
 	struct rchunk_link *link = context;
@@ -151,10 +154,23 @@ static void rchunk_qp_reset(struct ib_qp *qp)
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
+	mutex_lock(&rchunk_spinner_lock);
 	do {
 		attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
 	} while (!ib_modify_qp(qp, &attr, IB_QP_STATE) &&
 		 !ib_query_qp(qp, &attr, IB_QP_STATE, &init) && attr.qp_state != IB_QPS_RESET);
+	mutex_unlock(&rchunk_spinner_lock);
+}
+
+static void rchunk_qp_destroy(struct rchunk_link *link)
+{
+	bool spins = rchunk_spins_to_stop_a_qp(link->qp->device);
+
+	if (spins)
+		mutex_lock(&rchunk_spinner_lock);
+	rdma_destroy_qp(link->id);
+	if (spins)
+		mutex_unlock(&rchunk_spinner_lock);
 }
 
 /* See rchunk_delivers_without_a_hold(), and failures.rst for what this cannot cover. */
@@ -190,7 +206,7 @@ void rchunk_qp_fence(struct rchunk_link *link)
 		rdma_disconnect(link->id);
 		if (rchunk_delivers_without_a_hold(link->qp->device))
 			rchunk_qp_end_deliveries(link);
-		rdma_destroy_qp(link->id);
+		rchunk_qp_destroy(link);
 
 		/* The core's poller rearms a CQ after it lets ib_free_cq() go ahead. */
 		synchronize_rcu();

@@ -33,6 +33,15 @@ static inline bool rchunk_delivers_without_a_hold(const struct ib_device *device
 }
 
 /*
+ * To reset or destroy a QP, rxe spins until that QP's work items have run. Hundreds of tasks
+ * that do so at once leave no CPU time for those items, or to start their workers.
+ */
+static inline bool rchunk_spins_to_stop_a_qp(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/*
  * A LOCAL_INV completes while a packet whose key had been checked is still being placed.
  * siw does that in softirq, as Linux 6.1's rxe does, so an RCU grace period waits for it.
  */
