@@ -42,7 +42,7 @@ make bench            the cost of calls, against bare verbs and rpcrdma
 make shell            a root shell in a guest
 make lint             checkpatch, sparse, W=1, kernel-doc, shellcheck and Sphinx
 
-To run a part: make test TEST=name PROVIDER=rxe|siw KERNEL=stock|debug|i386|6.1|7.3
+To run a part: make test TEST=name PROVIDER=rxe|siw|simnic KERNEL=stock|debug|i386|6.1|7.3
 endef
 
 .PHONY: modules modules_install clean tools tools_install tools_uninstall html dist deb

@@ -4,7 +4,8 @@
 # A test program sources this, lists its tests with add_case and add_test, and
 # ends with run_tests. The environment says where to run:
 #
-#   RCHUNK_PROVIDER  rxe (the default) or siw, on a dummy link made for the run
+#   RCHUNK_PROVIDER  rxe (the default), siw or simnic, on a dummy link made for the run
+#   RCHUNK_PROFILE   the adapter that simnic poses as
 #   RCHUNK_LINK      a link to use in place of the dummy, with the addresses below
 #   RCHUNK_ADDR      instead, a local address of an adapter, which is left as it is
 #   RCHUNK_ADDR6     an IPv6 address of that adapter
@@ -258,7 +259,19 @@ add_link()
 
 load_provider()
 {
-	modprobe "${PROVIDER/rxe/rdma_rxe}" && at_exit delete_device
+	modprobe "${PROVIDER/rxe/rdma_rxe}" ${RCHUNK_PROFILE:+"profile=$RCHUNK_PROFILE"} &&
+		at_exit delete_device
+}
+
+# as_profile PROFILE COMMAND...: run it with simnic posing as that adapter.
+as_profile()
+{
+	local description=/sys/class/infiniband/$DEVICE/node_desc
+
+	if [[ $(<$description) != "simnic $1" ]]; then
+		delete_device && echo "$1" >/sys/module/simnic/parameters/profile && add_device || return
+	fi
+	expect "the device" "$(<$description)" "simnic $1" && "${@:2}"
 }
 
 load_modules()

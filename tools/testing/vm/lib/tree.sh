@@ -4,6 +4,7 @@
 # Building a copy of the checkout, so that the checkout is never written to.
 
 readonly EXAMPLE=Documentation/example
+readonly SIMNIC=tools/testing/simnic
 readonly SELFTESTS=tools/testing/selftests/rchunk
 
 # What make_tree needs. Ask for it first: inside a build step, sudo could not prompt.
@@ -19,16 +20,18 @@ copy_sources()
 		--filter=':- .gitignore' "$TOP/" "$1/"
 }
 
-# make_tree TREE KDIR SOURCE [MAKE_ARGUMENT...]: build the module, the example
-# and the selftests. SOURCE has the kernel's kselftest framework.
+# make_tree TREE KDIR SOURCE [MAKE_ARGUMENT...]: build the module, the example,
+# simnic and the selftests. SOURCE has the kernel's kselftest framework.
 make_tree()
 {
 	local tree=$1 kdir=$2 source=$3
 	local make=(make -j "$(nproc)" --no-print-directory KDIR="$kdir" "${@:4}")
 
 	"${make[@]}" -C "$tree"
+	"${make[@]}" -C "$tree/$SIMNIC"
 	# Kbuild does not notice that a consumer's symbol versions are out of date.
-	find "$tree" -mindepth 2 -name Module.symvers ! -newer "$tree/Module.symvers" -delete
+	find "$tree" -mindepth 2 -name Module.symvers ! -path "$tree/$SIMNIC/*" \
+		! -newer "$tree/Module.symvers" -delete
 	"${make[@]}" -C "$tree/$EXAMPLE" RCHUNK="$tree"
 	"${make[@]}" -C "$tree/$SELFTESTS" RCHUNK="$tree" \
 		KSELFTEST="$source/tools/testing/selftests"
