@@ -6,7 +6,7 @@
  * If a chunk lies in the consumer's memory, the slot is first detached from that:
  *
  * 1. the session's worker makes substitute memory;
- * 2. an rchunk peer is asked to pause its Reads and Writes, and answers when it has;
+ * 2. an rchunk peer is asked to pause its use of keys, and answers when it has;
  * 3. the worker posts LOCAL_INVs;
  * 4. when they have completed, it registers the same keys over the substitute;
  * 5. when that has completed, the peer may go on, and the call ends.

@@ -144,14 +144,20 @@ static int rchunk_reply_commit(struct rchunk_incoming *in, struct rchunk_send *s
 
 	if (!rchunk_session_is_open(session))
 		return -ENOTCONN;
-	if (owner && unlikely(session->control.paused))
-		return -EAGAIN;
+	if (unlikely(session->control.paused)) {
+		if (owner)
+			return -EAGAIN;
+		/* The key may be invalid just now, and an adapter can refuse to invalidate it. */
+		in->reply.invalidates = false;
+	}
 
 	grant = rchunk_credits_grant(session, in->reply.errcode);
 	if (!grant)
 		return -ENOBUFS;
 	in->counted = false;
 	rchunk_header_set_credits(send->data, grant);
+	if (in->reply.invalidates)
+		rchunk_send_invalidates(send, in->reply.key);
 
 	trace_rchunk_reply(conn->id, in->header.xid, rchunk_reply_form(in), len, grant);
 	rchunk_conn_count(conn,
@@ -179,8 +185,6 @@ static int rchunk_reply_send(struct rchunk_incoming *in, struct rchunk_chain *ch
 
 	if (!send)
 		return -EAGAIN;
-	if (in->reply.invalidates)
-		rchunk_send_invalidates(send, in->reply.key);
 	len = rchunk_reply_encode(in, send->data);
 
 	spin_lock_bh(&session->conn->lock);
