@@ -150,7 +150,7 @@ enum rchunk_conn_flags {
  * @max_segments: most segments to send in a chunk, up to 272 (16). Memory that
  *	needs more goes through bounce pages.
  * @max_mrs: most MRs in a connection's pool (1,024)
- * @send_queue_size: work requests, 8 to 8,192 (256, or the device's limit)
+ * @send_queue_size: work requests, 8 to 8,192 (256). The device may allow fewer.
  * @request_private_size: bytes of &rchunk_request.private, up to 16 KiB (none)
  * @fetch_bytes: budget of rchunk_request_fetch() for a connection (16 MiB). A message
  *	counts as the memory that it takes, which is a power of two.

@@ -13,6 +13,7 @@
 
 #define RCHUNK_MAX_SGES		32U
 #define RCHUNK_MIN_QUEUE	4U
+#define RCHUNK_SURE_QUEUE	256U	/* an adapter that refuses this has other trouble */
 #define RCHUNK_DRAIN_TIMEOUT	(2 * HZ)
 
 /* See rchunk_spins_to_stop_a_qp(). */
@@ -63,6 +64,20 @@ static int rchunk_qp_size(struct rchunk_link *link)
 	return 0;
 }
 
+/* mlx5 cannot give every entry of its longest send queue all its SGEs, and does not say so. */
+static int rchunk_qp_create_fitting(struct rchunk_link *link, struct ib_qp_init_attr *attr)
+{
+	int err;
+
+	for (;;) {
+		err = rchunk_fallible(rdma_create_qp(link->id, link->pd, attr), -ENOMEM);
+		if ((err != -ENOMEM && err != -EINVAL) || link->config.send_wrs <= RCHUNK_SURE_QUEUE)
+			return err;
+		link->config.send_wrs /= 2;
+		attr->cap.max_send_wr = link->config.send_wrs + 1;
+	}
+}
+
 /* On failure, the link's teardown frees what was made. */
 int rchunk_qp_create(struct rchunk_link *link)
 {
@@ -81,7 +96,8 @@ int rchunk_qp_create(struct rchunk_link *link)
 	if (err)
 		return err;
 	attr.cap.max_send_wr = link->config.send_wrs + 1;
-	attr.cap.max_send_sge = link->limits.send_sges;
+	/* Only Reads and Writes have several SGEs, and only the accepting end posts those. */
+	attr.cap.max_send_sge = link->passive ? link->limits.send_sges : 1;
 	attr.srq = link->recvq->srq;
 	if (!attr.srq) {
 		attr.cap.max_recv_wr = link->config.recv_wrs + 1;
@@ -100,7 +116,7 @@ int rchunk_qp_create(struct rchunk_link *link)
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 
-	err = rchunk_fallible(rdma_create_qp(link->id, link->pd, &attr), -ENOMEM);
+	err = rchunk_qp_create_fitting(link, &attr);
 	if (err)
 		return err;
 	link->qp = link->id->qp;

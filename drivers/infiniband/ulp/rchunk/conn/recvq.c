@@ -139,8 +139,11 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 
-	/* A Write With Immediate takes a Receive too, and puts nothing in it. */
-	recv->len = wc->opcode == IB_WC_RECV ? wc->byte_len : 0;
+	/*
+	 * A Write With Immediate takes a Receive too, and puts nothing in it. The opcode cannot
+	 * tell, since hns does not set it after a Send With Invalidate.
+	 */
+	recv->len = wc->wc_flags & IB_WC_WITH_IMM ? 0 : wc->byte_len;
 	recv->invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
 	recv->invalidated_key = wc->ex.invalidate_rkey;
 	if (recv->len)

@@ -41,6 +41,10 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */
 	if (iwarp || !limits->read_sges)
 		limits->read_sges = 1;
+
+	/* These never say that a QP has finished with an SRQ, so each close would shrink it. */
+	if (device->ops.driver_id == RDMA_DRIVER_IRDMA || device->ops.driver_id == RDMA_DRIVER_QEDR)
+		limits->srq_wrs = 0;
 	rchunk_debug_narrow(limits);
 	return 0;
 }

@@ -134,10 +134,19 @@ static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_io
 	return false;
 }
 
+/* rdmavt checks an lkey against the address at mapping, and ignores the iova of its REG_MR. */
+static bool rchunk_region_needs_dma_iova(const struct rchunk_region *region)
+{
+	enum rdma_driver_id driver = region->pool->pd->device->ops.driver_id;
+
+	return !rchunk_role_is_remote(region->role) &&
+	       (driver == RDMA_DRIVER_HFI1 || driver == RDMA_DRIVER_QIB);
+}
+
 int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova_mode mode, u64 iova,
 			   struct rchunk_chain *chain)
 {
-	bool dma = mode == RCHUNK_IOVA_DMA;
+	bool dma = mode == RCHUNK_IOVA_DMA || rchunk_region_needs_dma_iova(region);
 	unsigned int noio;
 	int err;
 
