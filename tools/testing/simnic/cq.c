@@ -3,8 +3,8 @@
 
 #include <linux/irq_work.h>
 #include <linux/smp.h>
-#include <linux/version.h>
 
+#include "compat.h"
 #include "cq.h"
 
 struct simnic_cq {
@@ -129,11 +129,7 @@ static int simnic_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 }
 
 static int simnic_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
-#if KERNEL_VERSION(6, 11, 0) <= LINUX_VERSION_CODE
-			    struct uverbs_attr_bundle *user)
-#else
-			    struct ib_udata *user)
-#endif
+			    SIMNIC_CREATE_CQ_TAIL)
 {
 	struct simnic_cq *cq = simnic_cq_of(ib);
 

@@ -9,7 +9,7 @@
 #include "rule.h"
 
 #define SIMNIC_RECV_SGES	16U
-#define SIMNIC_MAX_CQES		(1 << 22)
+#define SIMNIC_MAX_CQES		4194304
 
 /* What a test sets through debugfs, at any time. */
 struct simnic_controls {

@@ -116,7 +116,8 @@ static void simnic_engine_step(struct simnic_qp *qp, struct simnic_wqe *wqe)
 	} else if (outcome.kind == SIMNIC_NOT_READY) {
 		qp->silent_since = 0;
 		wqe->due = jiffies + simnic_rnr_delay(outcome.rnr_timer);
-		if (qp->attr.rnr_retry == SIMNIC_RNR_FOR_EVER || qp->rnr_naks++ < qp->attr.rnr_retry)
+		if (qp->attr.rnr_retry == SIMNIC_RNR_FOR_EVER ||
+		    qp->rnr_naks++ < qp->attr.rnr_retry)
 			return;
 		outcome.status = IB_WC_RNR_RETRY_EXC_ERR;
 	}

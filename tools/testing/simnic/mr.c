@@ -6,8 +6,8 @@
  */
 
 #include <linux/delay.h>
-#include <linux/version.h>
 
+#include "compat.h"
 #include "mr.h"
 
 #define SIMNIC_REMOTE	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
@@ -53,23 +53,19 @@ static struct simnic_mr *simnic_mr_of(struct ib_mr *ib)
 	return container_of(ib, struct simnic_mr, ib);
 }
 
-/* Returns the MR that has the key's index, locked, or NULL. Process context. */
-static struct simnic_mr *simnic_mr_lock(struct ib_pd *pd, u32 key)
-	__cond_acquires(&mr->lock)
+/* Returns the MR that has the key's index, or NULL. The caller holds the RCU read lock. */
+static struct simnic_mr *simnic_mr_find(struct ib_pd *pd, u32 key)
 {
-	struct simnic_mr *mr;
+	return xa_load(&simnic_device_of(pd->device)->mrs, key >> 8);
+}
 
-	rcu_read_lock();
-	mr = xa_load(&simnic_device_of(pd->device)->mrs, key >> 8);
-	if (mr) {
-		spin_lock(&mr->lock);
-		if (mr->destroyed) {
-			spin_unlock(&mr->lock);
-			mr = NULL;
-		}
-	}
-	rcu_read_unlock();
-	return mr;
+static enum simnic_rule simnic_mr_check_pd(struct simnic_mr *mr, struct ib_pd *pd)
+{
+	lockdep_assert_held(&mr->lock);
+
+	if (mr->destroyed)
+		return SIMNIC_RULE_KEY;
+	return mr->ib.pd == pd ? SIMNIC_KEPT : SIMNIC_RULE_PD;
 }
 
 void simnic_registration_init(struct simnic_registration *registration, const struct ib_reg_wr *wr)
@@ -173,25 +169,33 @@ static enum simnic_rule simnic_mr_access(struct simnic_mr *mr, const struct ib_s
 enum simnic_rule simnic_key_register(struct ib_pd *pd,
 				     const struct simnic_registration *registration)
 {
-	struct simnic_mr *mr = simnic_mr_lock(pd, registration->key);
-	enum simnic_rule rule;
+	enum simnic_rule rule = SIMNIC_RULE_KEY;
+	struct simnic_mr *mr;
 
-	if (!mr)
-		return SIMNIC_RULE_KEY;
-	rule = mr->ib.pd == pd ? simnic_mr_register(mr, registration) : SIMNIC_RULE_PD;
-	spin_unlock(&mr->lock);
+	rcu_read_lock();
+	mr = simnic_mr_find(pd, registration->key);
+	if (mr) {
+		spin_lock(&mr->lock);
+		rule = simnic_mr_check_pd(mr, pd) ?: simnic_mr_register(mr, registration);
+		spin_unlock(&mr->lock);
+	}
+	rcu_read_unlock();
 	return rule;
 }
 
 enum simnic_rule simnic_key_invalidate(struct ib_pd *pd, u32 key, bool by_peer)
 {
-	struct simnic_mr *mr = simnic_mr_lock(pd, key);
-	enum simnic_rule rule;
+	enum simnic_rule rule = SIMNIC_RULE_KEY;
+	struct simnic_mr *mr;
 
-	if (!mr)
-		return SIMNIC_RULE_KEY;
-	rule = mr->ib.pd == pd ? simnic_mr_invalidate(mr, key, by_peer) : SIMNIC_RULE_PD;
-	spin_unlock(&mr->lock);
+	rcu_read_lock();
+	mr = simnic_mr_find(pd, key);
+	if (mr) {
+		spin_lock(&mr->lock);
+		rule = simnic_mr_check_pd(mr, pd) ?: simnic_mr_invalidate(mr, key, by_peer);
+		spin_unlock(&mr->lock);
+	}
+	rcu_read_unlock();
 	return rule;
 }
 
@@ -200,7 +204,7 @@ static enum simnic_rule simnic_key_access(const struct simnic_span *span, const 
 					  void *packet)
 {
 	struct device *dma = simnic_device_of(span->pd->device)->dma;
-	enum simnic_rule rule;
+	enum simnic_rule rule = SIMNIC_RULE_KEY;
 	struct simnic_mr *mr;
 
 	if (!sge->length)
@@ -213,12 +217,15 @@ static enum simnic_rule simnic_key_access(const struct simnic_span *span, const 
 		return SIMNIC_KEPT;
 	}
 
-	mr = simnic_mr_lock(span->pd, sge->lkey);
-	if (!mr)
-		return SIMNIC_RULE_KEY;
-	rule = mr->ib.pd == span->pd ? simnic_mr_access(mr, sge, span->access, packet) :
-				       SIMNIC_RULE_PD;
-	spin_unlock(&mr->lock);
+	rcu_read_lock();
+	mr = simnic_mr_find(span->pd, sge->lkey);
+	if (mr) {
+		spin_lock(&mr->lock);
+		rule = simnic_mr_check_pd(mr, span->pd) ?:
+		       simnic_mr_access(mr, sge, span->access, packet);
+		spin_unlock(&mr->lock);
+	}
+	rcu_read_unlock();
 	return rule;
 }
 
@@ -240,7 +247,9 @@ enum simnic_rule simnic_span_copy(const struct simnic_span *span, u32 offset, vo
 
 	for (sge = span->sges; len && !rule; sge++) {
 		u32 skipped = min(offset, sge->length);
-		struct ib_sge piece = { sge->addr + skipped, min(len, sge->length - skipped), sge->lkey };
+		struct ib_sge piece = {
+			sge->addr + skipped, min(len, sge->length - skipped), sge->lkey
+		};
 
 		rule = simnic_key_access(span, &piece, packet);
 		offset -= skipped;
@@ -364,10 +373,7 @@ static struct ib_mr *simnic_get_dma_mr(struct ib_pd *pd, int access)
 }
 
 static struct ib_mr *simnic_reg_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova, int access,
-#if KERNEL_VERSION(6, 17, 0) <= LINUX_VERSION_CODE
-					struct ib_dmah *dmah,
-#endif
-					struct ib_udata *udata)
+					SIMNIC_REG_USER_MR_TAIL)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }

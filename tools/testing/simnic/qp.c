@@ -39,7 +39,8 @@ struct simnic_qp *simnic_qp_get_gsi(const union ib_gid *gid)
 	unsigned long number;
 
 	for (number = 0; (qp = simnic_qp_find(&number, ULONG_MAX, SIMNIC_IS_GSI)); number++) {
-		found = rdma_find_gid_by_port(qp->ib.device, gid, IB_GID_TYPE_ROCE_UDP_ENCAP, 1, NULL);
+		found = rdma_find_gid_by_port(qp->ib.device, gid, IB_GID_TYPE_ROCE_UDP_ENCAP, 1,
+					      NULL);
 		if (!IS_ERR(found)) {
 			rdma_put_gid_attr(found);
 			break;
@@ -249,8 +250,9 @@ static int simnic_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, stru
 	simnic_engine_init(qp);
 
 	err = simnic_qp_alloc(qp, init) ?:
-	      xa_alloc_cyclic(&simnic_qps, &qp->number, qp, XA_LIMIT(SIMNIC_FIRST_QP, SIMNIC_LAST_QP),
-			      &simnic_next_qp, GFP_KERNEL);
+	      xa_alloc_cyclic(&simnic_qps, &qp->number, qp,
+			      XA_LIMIT(SIMNIC_FIRST_QP, SIMNIC_LAST_QP), &simnic_next_qp,
+			      GFP_KERNEL);
 	if (err < 0) {
 		simnic_qp_free(qp);
 		return err;

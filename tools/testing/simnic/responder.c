@@ -79,7 +79,9 @@ static enum ib_wc_status simnic_respond_rdma(struct simnic_qp *responder, struct
 {
 	bool reads = wqe->opcode == IB_WR_RDMA_READ;
 	u32 offset, piece, len = wqe->len;
-	const struct simnic_span sink = { qp->ib.pd, wqe->sges, wqe->nr_sges, IB_ACCESS_LOCAL_WRITE };
+	const struct simnic_span sink = {
+		qp->ib.pd, wqe->sges, wqe->nr_sges, IB_ACCESS_LOCAL_WRITE
+	};
 	const struct simnic_span remote = {
 		responder->ib.pd, &wqe->remote, 1,
 		reads ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_WRITE

@@ -104,7 +104,9 @@ static enum simnic_rule simnic_wqe_set(struct simnic_qp *qp, struct simnic_wqe *
 	case IB_WR_RDMA_WRITE:
 	case IB_WR_RDMA_WRITE_WITH_IMM:
 		rule = simnic_wqe_set_data(qp, wqe, wr);
-		wqe->remote = (struct ib_sge){ rdma_wr(wr)->remote_addr, wqe->len, rdma_wr(wr)->rkey };
+		wqe->remote = (struct ib_sge){
+			rdma_wr(wr)->remote_addr, wqe->len, rdma_wr(wr)->rkey
+		};
 		return rule;
 	case IB_WR_REG_MR:
 		simnic_registration_init(&wqe->registration, reg_wr(wr));

@@ -150,7 +150,9 @@ static bool skipped_state(struct end *a, struct end *b)
 
 static bool read_with_invalidate(struct end *a, struct end *b)
 {
-	return check(stage_transfer(a, IB_WR_RDMA_READ_WITH_INV, stage_sge(a, 0, 4), 0, 0) == -EINVAL);
+	struct ib_sge sge = stage_sge(a, 0, 4);
+
+	return check(stage_transfer(a, IB_WR_RDMA_READ_WITH_INV, sge, 0, 0) == -EINVAL);
 }
 
 /* This is a mistake only on hns. */

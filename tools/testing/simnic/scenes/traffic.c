@@ -48,7 +48,8 @@ static bool immediate(struct end *a, struct end *b)
 {
 	return check(!stage_receive(b, stage_sge(b, 0, 0))) &&
 	       transfer(a, b, IB_WR_RDMA_WRITE_WITH_IMM) && succeeds(b, 0) &&
-	       check(b->wc.opcode == IB_WC_RECV_RDMA_WITH_IMM && b->wc.wc_flags == IB_WC_WITH_IMM) &&
+	       check(b->wc.opcode == IB_WC_RECV_RDMA_WITH_IMM) &&
+	       check(b->wc.wc_flags == IB_WC_WITH_IMM) &&
 	       check(arrived(b, ODD_OFFSET, a, 3, ODD_LEN));
 }
 
@@ -176,7 +177,8 @@ static bool sharing(struct end *a, struct end *b)
 
 	/* The event would have come by the end of the flush before this one. */
 	return check(!stage_send(b, stage_sge(b, 0, 0))) && check(stage_await(b)) &&
-	       check(!stage_send(b, stage_sge(b, 0, 0))) && check(stage_await(b)) && check(!b->events);
+	       check(!stage_send(b, stage_sge(b, 0, 0))) && check(stage_await(b)) &&
+	       check(!b->events);
 }
 
 static bool interrupting(struct end *a, struct end *b)

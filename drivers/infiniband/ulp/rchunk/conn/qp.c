@@ -71,7 +71,8 @@ static int rchunk_qp_create_fitting(struct rchunk_link *link, struct ib_qp_init_
 
 	for (;;) {
 		err = rchunk_fallible(rdma_create_qp(link->id, link->pd, attr), -ENOMEM);
-		if ((err != -ENOMEM && err != -EINVAL) || link->config.send_wrs <= RCHUNK_SURE_QUEUE)
+		if ((err != -ENOMEM && err != -EINVAL) ||
+		    link->config.send_wrs <= RCHUNK_SURE_QUEUE)
 			return err;
 		link->config.send_wrs /= 2;
 		attr->cap.max_send_wr = link->config.send_wrs + 1;
