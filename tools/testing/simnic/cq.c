@@ -76,7 +76,14 @@ void simnic_cq_push(struct ib_cq *ib, const struct simnic_cqe *cqe)
 	spin_unlock_irqrestore(&cq->lock, flags);
 }
 
-/* The QP is being reset or destroyed, and its completions go with it. */
+static void simnic_cq_nothing(void *unused)
+{
+}
+
+/*
+ * The QP is being reset or destroyed, and its completions go with it. So does any interrupt for
+ * them, since ib_free_cq() stops the CQ's poller before it calls the driver.
+ */
 void simnic_cq_forget(struct ib_cq *ib, const struct ib_qp *qp)
 {
 	struct simnic_cq *cq = simnic_cq_of(ib);
@@ -93,6 +100,10 @@ void simnic_cq_forget(struct ib_cq *ib, const struct ib_qp *qp)
 	}
 	cq->count = kept;
 	spin_unlock_irq(&cq->lock);
+
+	/* A CPU runs the calls of others in order, so this waits for one that is on its way. */
+	smp_call_function_single(cq->cpu, simnic_cq_nothing, NULL, true);
+	irq_work_sync(&cq->interrupt);
 }
 
 static int simnic_poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
@@ -150,18 +161,9 @@ static int simnic_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr
 	return 0;
 }
 
-static void simnic_cq_nothing(void *unused)
-{
-}
-
 static int simnic_destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 {
-	struct simnic_cq *cq = simnic_cq_of(ib);
-
-	/* A CPU runs the calls of others in order, so this waits for one that is on its way. */
-	smp_call_function_single(cq->cpu, simnic_cq_nothing, NULL, true);
-	irq_work_sync(&cq->interrupt);
-	kvfree(cq->ring);
+	kvfree(simnic_cq_of(ib)->ring);
 	return 0;
 }
 

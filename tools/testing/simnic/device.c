@@ -19,6 +19,7 @@
 
 static DEFINE_MUTEX(simnic_devices_lock);
 static LIST_HEAD(simnic_devices);
+static struct workqueue_struct *simnic_removal_wq;
 
 static int simnic_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 			       struct ib_udata *udata)
@@ -124,12 +125,22 @@ static const struct ib_device_ops simnic_device_ops = {
 	.query_port		= simnic_query_port,
 };
 
+/* Unlike ib_unregister_device_queued(), this leaves work that unloading can wait for. */
+static void simnic_remove_work(struct work_struct *work)
+{
+	struct simnic_device *device = container_of(work, struct simnic_device, removal);
+
+	ib_unregister_device(&device->ib);
+	put_device(&device->ib.dev);
+}
+
 static void simnic_device_init(struct simnic_device *device, struct net_device *netdev)
 {
 	struct ib_device *ib = &device->ib;
 
 	device->profile = simnic_profile_current();
 	device->netdev = netdev;
+	INIT_WORK(&device->removal, simnic_remove_work);
 	xa_init_flags(&device->mrs, XA_FLAGS_ALLOC);
 
 	ib->node_type = RDMA_NODE_IB_CA;
@@ -187,6 +198,13 @@ static struct rdma_link_ops simnic_link_ops = {
 	.newlink	= simnic_newlink,
 };
 
+static void simnic_device_remove(struct simnic_device *device)
+{
+	get_device(&device->ib.dev);
+	if (!queue_work(simnic_removal_wq, &device->removal))
+		put_device(&device->ib.dev);
+}
+
 /* A device holds its netdev, and so has to go first. */
 static int simnic_netdev_event(struct notifier_block *notifier, unsigned long event, void *info)
 {
@@ -198,28 +216,12 @@ static int simnic_netdev_event(struct notifier_block *notifier, unsigned long ev
 	if (!ib)
 		return NOTIFY_DONE;
 	if (ib->ops.owner == THIS_MODULE)
-		ib_unregister_device_queued(ib);
+		simnic_device_remove(simnic_device_of(ib));
 	ib_device_put(ib);
 	return NOTIFY_OK;
 }
 
 static struct notifier_block simnic_netdev_notifier = { .notifier_call = simnic_netdev_event };
-
-/* ib_unregister_driver() goes by the driver's id, and would take real adapters too. */
-static void simnic_remove_devices(void)
-{
-	struct simnic_device *device;
-
-	mutex_lock(&simnic_devices_lock);
-	while ((device = list_first_entry_or_null(&simnic_devices, typeof(*device), entry))) {
-		get_device(&device->ib.dev);
-		mutex_unlock(&simnic_devices_lock);
-		ib_unregister_device(&device->ib);
-		put_device(&device->ib.dev);
-		mutex_lock(&simnic_devices_lock);
-	}
-	mutex_unlock(&simnic_devices_lock);
-}
 
 static int __init simnic_init(void)
 {
@@ -227,22 +229,40 @@ static int __init simnic_init(void)
 
 	if (err)
 		return err;
-	err = register_netdevice_notifier(&simnic_netdev_notifier);
-	if (err) {
-		simnic_engines_exit();
-		return err;
+	simnic_removal_wq = alloc_ordered_workqueue("simnic_removal", 0);
+	if (!simnic_removal_wq) {
+		err = -ENOMEM;
+		goto stop_engines;
 	}
+	err = register_netdevice_notifier(&simnic_netdev_notifier);
+	if (err)
+		goto destroy_wq;
 	simnic_controls_init();
 	rdma_link_register(&simnic_link_ops);
 	return 0;
+
+destroy_wq:
+	destroy_workqueue(simnic_removal_wq);
+stop_engines:
+	simnic_engines_exit();
+	return err;
 }
 
 static void __exit simnic_exit(void)
 {
+	struct simnic_device *device;
+
 	rdma_link_unregister(&simnic_link_ops);
-	simnic_remove_devices();
-	simnic_controls_exit();
 	unregister_netdevice_notifier(&simnic_netdev_notifier);
+
+	/* ib_unregister_driver() goes by the driver's id, and would take real adapters too. */
+	mutex_lock(&simnic_devices_lock);
+	list_for_each_entry(device, &simnic_devices, entry)
+		simnic_device_remove(device);
+	mutex_unlock(&simnic_devices_lock);
+	destroy_workqueue(simnic_removal_wq);
+
+	simnic_controls_exit();
 	simnic_engines_exit();
 }
 

@@ -23,6 +23,7 @@ struct simnic_controls {
 struct simnic_device {
 	struct ib_device ib;
 	struct list_head entry;
+	struct work_struct removal;
 	const struct simnic_profile *profile;
 	struct net_device *netdev;
 	struct device *dma;

@@ -132,20 +132,18 @@ static void simnic_engine_step(struct simnic_qp *qp, struct simnic_wqe *wqe)
 static void simnic_engine_flush(struct simnic_qp *qp)
 {
 	struct simnic_recv recv;
-	bool first;
 
 	/* A peer's request that is under way ends first, and no other starts. */
 	mutex_lock(&qp->responder_lock);
-	first = !qp->flushed;
-	qp->flushed = true;
 	mutex_unlock(&qp->responder_lock);
 
 	while (simnic_sq_peek(&qp->sq, 0))
 		simnic_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 	while (!qp->ib.srq && simnic_rq_take(qp->rq, &recv))
 		simnic_recv_complete(qp, &recv, &(struct ib_wc){ .status = IB_WC_WR_FLUSH_ERR });
-	if (first && qp->ib.srq && !qp->device->profile->no_last_wqe_event)
+	if (!qp->flushed && qp->ib.srq && !qp->device->profile->no_last_wqe_event)
 		simnic_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+	qp->flushed = true;
 }
 
 static void simnic_engine_work(struct work_struct *work)

@@ -100,6 +100,7 @@ static void simnic_qp_clear(struct simnic_qp *qp)
 	simnic_sq_clear(&qp->sq);
 	while (!qp->ib.srq && simnic_rq_take(qp->rq, &recv))
 		atomic_dec(&qp->rq->used);
+	qp->flushed = false;
 	qp->rnr_naks = 0;
 	qp->silent_since = 0;
 }
@@ -143,10 +144,8 @@ static int simnic_qp_change(struct simnic_qp *qp, const struct ib_qp_attr *attr,
 		return -EINVAL;
 
 	simnic_qp_set_attr(&qp->attr, attr, mask);
-	if (new == IB_QPS_RESET) {
+	if (new == IB_QPS_RESET)
 		qp->heard = false;
-		qp->flushed = false;
-	}
 	if (new == IB_QPS_RESET || new == IB_QPS_ERR)
 		WRITE_ONCE(qp->state, new);
 	else if (READ_ONCE(qp->device->dead) || cmpxchg(&qp->state, old, new) != old)

@@ -31,6 +31,7 @@ struct simnic_qp {
 	/* The engine's. */
 	struct delayed_work engine;
 	void *packet;
+	bool flushed;
 	u32 rnr_naks;			/* of the first entry */
 	unsigned long silent_since;	/* when the peer first failed to answer that, or 0 */
 
@@ -39,7 +40,6 @@ struct simnic_qp {
 	enum ib_qp_state state;		/* can change to IB_QPS_ERR without the lock */
 	struct ib_qp_attr attr;
 	bool heard;
-	bool flushed;
 };
 
 /* How a work request ended, or else when it is to be tried again. */

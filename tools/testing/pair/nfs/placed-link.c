@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "endpoint.h"
 
@@ -20,6 +21,23 @@ enum { OP_LOOKUP = 15, OP_PUTROOTFH = 24, OP_READLINK = 27 };
 
 /* Positions of words in the reply's transport header. */
 enum { TYPE = 3, HAS_WRITES = 5, LENGTH = 8 };
+
+/*
+ * siw accepts by sending its MPA reply, and only then takes the socket over. A call that lands
+ * between the two lies unread until more bytes follow, which an empty Write supplies.
+ */
+static void await_reply(struct endpoint *end)
+{
+	struct ibv_wc wc;
+
+	while (ibv_poll_cq(end->id->recv_cq, 1, &wc) != 1) {
+		usleep(100000);
+		await_posted(end, rdma_post_write(end->id, NULL, end->memory.out, 0, end->mr, 0,
+						  0, 0));
+	}
+	if (wc.status)
+		errx(1, "the connection has ended");
+}
 
 int main(int argc, char **argv)
 {
@@ -43,7 +61,7 @@ int main(int argc, char **argv)
 	to = PUT(to + (len + 3) / 4, OP_READLINK);
 	send_out(&end, (to - end.memory.out) * 4);
 
-	receive(&end);
+	await_reply(&end);
 	if (ntohl(in[TYPE]) != RDMA_MSG || !in[HAS_WRITES] || ntohl(in[LENGTH]) > MAX_DATA)
 		errx(1, "the reply does not return the Write chunk");
 	fwrite(end.memory.data, 1, ntohl(in[LENGTH]), stdout);

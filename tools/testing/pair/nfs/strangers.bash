@@ -67,7 +67,7 @@ test_placed_link()
 	for len in 5 3001 4095; do
 		printf -v target '%0*d' $len $len
 		remote ln -s "$target" "$dir.$len" || return
-		[[ $(placed-link "$SERVER" "$PORT" "$dir.$len") == "$target" ]] ||
+		[[ $(timeout 120 placed-link "$SERVER" "$PORT" "$dir.$len") == "$target" ]] ||
 			fail "a link of $len bytes was not placed"
 	done
 }

@@ -187,11 +187,9 @@ static bool interrupting(struct end *a, struct end *b)
 
 	if (!check(!ib_req_notify_cq(b->cq, IB_CQ_NEXT_COMP)) || !sending(a, b))
 		return false;
-	/* Destroying the CQ waits for its interrupt. */
+	/* Destroying the QP waits for its interrupt. */
 	ib_destroy_qp(b->qp);
-	ib_destroy_cq(b->cq);
 	b->qp = NULL;
-	b->cq = NULL;
 	return check(atomic_read(&b->interrupts) == 1 && !atomic_read(&a->interrupts)) &&
 	       check(b->interrupt_cpu == cpumask_local_spread(vector, NUMA_NO_NODE));
 }

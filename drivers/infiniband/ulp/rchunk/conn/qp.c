@@ -4,6 +4,8 @@
  * so completions are handled one at a time, and no consumer can hold them up.
  */
 
+#include <linux/semaphore.h>
+
 #include "conn/audit.h"
 #include "conn/link.h"
 #include "conn/qp.h"
@@ -16,8 +18,12 @@
 #define RCHUNK_SURE_QUEUE	256U	/* an adapter that refuses this has other trouble */
 #define RCHUNK_DRAIN_TIMEOUT	(2 * HZ)
 
-/* See rchunk_spins_to_stop_a_qp(). */
-static DEFINE_MUTEX(rchunk_spinner_lock);
+/*
+ * See rchunk_spins_to_stop_a_qp(). The holder can also sleep, until a packet of its QP has left
+ * the netdev's queue, so there is room for a few.
+ */
+#define RCHUNK_SPINNERS		4
+static struct semaphore rchunk_spinners = __SEMAPHORE_INITIALIZER(rchunk_spinners, RCHUNK_SPINNERS);
 
 static void rchunk_qp_event(struct ib_event *event, void *context)
 {
@@ -89,6 +95,7 @@ int rchunk_qp_create(struct rchunk_link *link)
 		.qp_type = IB_QPT_RC,
 	};
 	struct ib_cq *cq;
+	struct ib_qp_cap asked;
 	u32 cq_entries;
 	int err;
 
@@ -105,9 +112,7 @@ int rchunk_qp_create(struct rchunk_link *link)
 		attr.cap.max_recv_sge = link->limits.recv_sges;
 	}
 	cq_entries = link->config.send_wrs + link->config.recv_wrs + 2;
-	err = rchunk_audit_create(link, &attr.cap, cq_entries);
-	if (err)
-		return err;
+	asked = attr.cap;
 
 	cq = rchunk_fallible(ib_alloc_cq_any(link->pd->device, link, cq_entries, IB_POLL_SOFTIRQ),
 			     ERR_PTR(-ENOMEM));
@@ -121,7 +126,8 @@ int rchunk_qp_create(struct rchunk_link *link)
 	if (err)
 		return err;
 	link->qp = link->id->qp;
-	return rchunk_sendq_alloc(link);
+	asked.max_send_wr = link->config.send_wrs + 1;
+	return rchunk_audit_create(link, &asked, cq_entries) ?: rchunk_sendq_alloc(link);
 }
 
 static void rchunk_qp_drained(struct ib_cq *cq, struct ib_wc *wc)
@@ -171,12 +177,12 @@ static void rchunk_qp_reset(struct ib_qp *qp)
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
-	mutex_lock(&rchunk_spinner_lock);
+	down(&rchunk_spinners);
 	do {
 		attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
 	} while (!ib_modify_qp(qp, &attr, IB_QP_STATE) &&
 		 !ib_query_qp(qp, &attr, IB_QP_STATE, &init) && attr.qp_state != IB_QPS_RESET);
-	mutex_unlock(&rchunk_spinner_lock);
+	up(&rchunk_spinners);
 }
 
 static void rchunk_qp_destroy(struct rchunk_link *link)
@@ -184,10 +190,10 @@ static void rchunk_qp_destroy(struct rchunk_link *link)
 	bool spins = rchunk_spins_to_stop_a_qp(link->qp->device);
 
 	if (spins)
-		mutex_lock(&rchunk_spinner_lock);
+		down(&rchunk_spinners);
 	rdma_destroy_qp(link->id);
 	if (spins)
-		mutex_unlock(&rchunk_spinner_lock);
+		up(&rchunk_spinners);
 }
 
 /* See rchunk_delivers_without_a_hold(), and failures.rst for what this cannot cover. */

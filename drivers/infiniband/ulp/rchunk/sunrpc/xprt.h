@@ -46,6 +46,7 @@ static inline struct rchunk_xprt *rchunk_xprt_of(struct rpc_xprt *xprt)
 struct rchunk_xprt_slot {
 	struct rpc_rqst rqst;		/* first, since xprt_free() frees it */
 	bool from_reserve;		/* its buffer is */
+	bool ending;			/* its call's done function has started */
 	bool starved;			/* its call ended unsent, for want of memory */
 	struct rchunk_conn *conn;	/* held from submission until retirement */
 	struct completion ended;

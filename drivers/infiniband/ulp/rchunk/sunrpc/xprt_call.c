@@ -161,6 +161,8 @@ static void rchunk_xprt_call_done(struct rchunk_call *call, int status)
 	struct rpc_xprt *xprt = slot->rqst.rq_xprt;
 	struct rchunk_xprt_stats *stats = &rchunk_xprt_of(xprt)->stats;
 
+	/* The task may be woken, and retire the call, before this function has finished. */
+	WRITE_ONCE(slot->ending, true);
 	rchunk_xprt_count(slot, stats);
 	if (status == -ENOMEM) {
 		rchunk_xprt_starve(slot);
@@ -238,6 +240,7 @@ static int rchunk_xprt_submit(struct rchunk_xprt_slot *slot, struct rchunk_conn 
 	rchunk_xprt_describe_reply(slot);
 	rchunk_xprt_buffer_clear(&slot->rqst.rq_rcv_buf);
 	slot->call.done = rchunk_xprt_call_done;
+	slot->ending = false;
 	slot->conn = rchunk_conn_get(conn);
 	slot->rqst.rq_xtime = ktime_get();
 	slot->rqst.rq_xmit_bytes_sent += slot->rqst.rq_snd_buf.len;

@@ -65,7 +65,7 @@ void rchunk_xprt_callback_arrived(struct rchunk_request *request)
 			return;
 		rchunk_xprt_page_free(page);
 	}
-	/* The error gives the server its credit back. */
+	/* This gives rchunk_svc its credit back. svcrdma drops it, and its callback times out. */
 	rchunk_request_reject(request);
 	rchunk_request_put(request);
 }

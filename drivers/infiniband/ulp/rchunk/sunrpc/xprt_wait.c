@@ -23,7 +23,7 @@ void rchunk_xprt_retire(struct rchunk_xprt_slot *slot)
 	if (!slot->conn)
 		return;
 	if (!try_wait_for_completion(&slot->ended)) {
-		if (slot->rqst.rq_snd_buf.flags & XDRBUF_WRITE)
+		if (slot->rqst.rq_snd_buf.flags & XDRBUF_WRITE && !READ_ONCE(slot->ending))
 			rchunk_disconnect(slot->conn);
 		rchunk_call_cancel(slot->conn, &slot->call);
 		/* The task may hold file system locks, as it does in sunrpc's freezable wait. */
@@ -41,10 +41,29 @@ static bool rchunk_xprt_reply_is_owed(struct rchunk_xprt_slot *slot)
 	       !completion_done(&slot->ended);
 }
 
+/* The procedures of any NFS version that change nothing, as sunrpc names them. */
+static const char * const rchunk_xprt_harmless[] = {
+	"ACCESS", "FSINFO", "FSSTAT", "GETACL", "GETATTR", "GETXATTR", "LISTXATTRS", "LOOKUP",
+	"LOOKUPP", "PATHCONF", "READ", "READDIR", "READDIRPLUS", "READLINK", "READ_PLUS",
+	"SERVER_CAPS", "STATFS", NULL
+};
+
+static const char * const rchunk_xprt_lease_keepers[] = {
+	"BIND_CONN_TO_SESSION", "CREATE_SESSION", "EXCHANGE_ID", "GET_LEASE_TIME",
+	"RECLAIM_COMPLETE", "RENEW", "SEQUENCE", "SETCLIENTID", "SETCLIENTID_CONFIRM", NULL
+};
+
+static bool rchunk_xprt_is_one_of(const struct rpc_task *task, const char * const *names)
+{
+	const char *name = task->tk_msg.rpc_proc->p_name;
+
+	return name && match_string(names, -1, name) >= 0;
+}
+
 /*
  * A soft NFSv4 task means to fail only while there is no connection, unless it belongs to a
- * soft mount. A mount's rpc_clnt is a clone, and the original, which keeps the lease, is soft
- * whatever the mount's options.
+ * soft mount. A mount's rpc_clnt is a clone. The one that keeps the lease is soft whatever the
+ * mount's options, and is the original unless NFS has fallen back to another flavour.
  */
 static bool rchunk_xprt_gives_up(const struct rpc_task *task)
 {
@@ -52,23 +71,10 @@ static bool rchunk_xprt_gives_up(const struct rpc_task *task)
 
 	if (!RPC_IS_SOFT(task))
 		return false;
-	return !(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT) ||
-	       (clnt->cl_parent != clnt && (clnt->cl_softrtry || clnt->cl_softerr));
-}
-
-/* The procedures of any NFS version that change nothing, as sunrpc names them. */
-static const char * const rchunk_xprt_harmless[] = {
-	"ACCESS", "FSINFO", "FSSTAT", "GETACL", "GETATTR", "GETXATTR", "LISTXATTRS", "LOOKUP",
-	"LOOKUPP", "PATHCONF", "READ", "READDIR", "READDIRPLUS", "READLINK", "READ_PLUS", "RENEW",
-	"SEQUENCE", "SERVER_CAPS", "STATFS",
-};
-
-static bool rchunk_xprt_only_reads(const struct rpc_task *task)
-{
-	const char *name = task->tk_msg.rpc_proc->p_name;
-
-	return name &&
-	       match_string(rchunk_xprt_harmless, ARRAY_SIZE(rchunk_xprt_harmless), name) >= 0;
+	if (!(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT))
+		return true;
+	return clnt->cl_parent != clnt && (clnt->cl_softrtry || clnt->cl_softerr) &&
+	       !rchunk_xprt_is_one_of(task, rchunk_xprt_lease_keepers);
 }
 
 static void rchunk_xprt_reset(struct rchunk_xprt_slot *slot)
@@ -131,7 +137,7 @@ static bool rchunk_xprt_time_out(struct rpc_task *task, struct rchunk_xprt_slot 
 	} else if (rchunk_xprt_gives_up(task)) {
 		/* With this flag, sunrpc would wait again for the call that is being cancelled. */
 		task->tk_flags &= ~RPC_TASK_NO_RETRANS_TIMEOUT;
-		if (!rchunk_xprt_only_reads(task))
+		if (!rchunk_xprt_is_one_of(task, rchunk_xprt_harmless))
 			rchunk_xprt_reset(slot);
 	} else {
 		rchunk_xprt_keep_waiting(task);
