@@ -148,7 +148,6 @@ void slot_check_rest(struct slot *slot);
  * @trials: how many of the next calls get @trial
  * @writes: the register that each call writes, or 0. Only a synchronous caller has one.
  * @in_doubt: the last write ended without a reply, and may yet run
- * @restarts_seen: how often rchunk_conn_quiesce() has said that the server restarted
  */
 struct caller {
 	bool (*attach)(struct caller *caller);
@@ -169,7 +168,6 @@ struct caller {
 	unsigned int depth;
 	struct delayed_work killer;
 	bool in_doubt;
-	u32 restarts_seen;
 };
 
 void callers_init(void);
@@ -178,7 +176,7 @@ void caller_use(struct caller *caller, struct rchunk_conn *conn);
 void caller_try(struct caller *caller, enum trial trial, unsigned int calls);
 void callers_stop(void);
 
-/* The server is about to crash, so each writer may get one more -ESTALE. */
+/* The server is about to crash, so from now on writers may get -ESTALE. */
 void callers_expect_restart(void);
 
 /* Wait until every slot has finished its call, and then had one succeed. */

@@ -220,7 +220,10 @@ static int call_under_threat(struct slot *slot)
 	return status;
 }
 
-/* Returns whether no earlier write can still run. A server that has restarted runs none. */
+/*
+ * Returns whether no earlier write can still run. After a restart a handle gives -ESTALE for
+ * good, but only once it has waited for the calls of the server that it has now.
+ */
 static bool may_write(struct caller *caller)
 {
 	int error;
@@ -230,7 +233,7 @@ static bool may_write(struct caller *caller)
 	error = rchunk_conn_quiesce(caller->fixture.conn, QUIESCE_MS);
 	if (error == -ETIMEDOUT || error == -ENOTCONN)
 		return false;
-	if (error && (error != -ESTALE || ++caller->restarts_seen > READ_ONCE(restarts)))
+	if (error && (error != -ESTALE || !READ_ONCE(restarts)))
 		return fail("caller %u: quiescing gave %d", caller->number, error);
 	atomic_inc(error ? &totals.stale : &totals.quiesced);
 	caller->in_doubt = false;
