@@ -4,6 +4,7 @@
  * calls end, and notes the machine's busy time for each as "ns". Under QEMU's icount
  * that is a count of instructions, the test's own and the provider's included.
  */
+#include <linux/kernel_stat.h>
 #include <linux/ktime.h>
 #include <linux/tick.h>
 
