@@ -67,12 +67,14 @@ pack_programs()
 # pack_modules PACKAGES NAME...: these modules of Debian's kernel.
 pack_modules()
 {
-	local name patterns=()
+	local name patterns=() package=("$1"/linux-modules-*.deb)
 
+	# Recent kernels have a package for their modules.
+	[[ -e ${package[0]} ]] || package=("$1"/linux-image-*.deb)
 	for name in "${@:2}"; do
 		patterns+=("*/$name.ko*")
 	done
-	dpkg-deb --fsys-tarfile "$1"/linux-image-*.deb |
+	dpkg-deb --fsys-tarfile "${package[0]}" |
 		tar -x --wildcards --transform 's|.*/||' "${patterns[@]}"
 }
 
@@ -89,15 +91,16 @@ bring_programs()
 
 bring_kerberos()
 {
-	local packages packed
+	local packages packed modules=(cts rpcsec_gss_krb5)
 
 	bring_programs krb5-admin-server krb5kdc kdb5_util kadmin.local db2.so \
 		libverto-libev.so.1
 	[[ $RCHUNK_KERNEL != debug ]] || return 0
+	[[ $RCHUNK_KERNEL != 7.3 ]] || modules+=(authenc krb5 krb5enc)
 	load_flavour "$RCHUNK_KERNEL"
-	packages=$(kernel_packages "$SERIES")
+	packages=$(kernel_packages "$SERIES" "${BACKPORTS-}")
 	packed=$(cached "nfs/modules-$(<"$packages/release")" "unpacking the Kerberos modules" \
-		 pack_modules "$packages" rpcsec_gss_krb5 cts)
+		 pack_modules "$packages" "${modules[@]}")
 	cp "$packed"/*.ko* "$out"
 }
 

@@ -10,7 +10,8 @@ load_kerberos()
 	if [[ $RCHUNK_KERNEL == debug ]]; then
 		modprobe rpcsec_gss_krb5
 	else
-		modprobe auth_rpcgss && insmod /out/cts.ko* && insmod /out/rpcsec_gss_krb5.ko*
+		# Their names happen to be in the order of their dependencies.
+		modprobe auth_rpcgss && printf '%s\n' /out/*.ko* | xargs -n 1 insmod
 	fi
 }
 
