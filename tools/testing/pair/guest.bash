@@ -81,9 +81,10 @@ cut_cable()
 	on_both lose 100
 }
 
+# The peer's end comes first, or it could accept a connection and have its answer lost.
 mend_cable()
 {
-	on_both lose 0
+	on_peer lose 0 && lose 0
 }
 
 lose 0
