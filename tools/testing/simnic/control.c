@@ -39,6 +39,9 @@ void simnic_controls_add(struct simnic_device *device, const char *name)
 	debugfs_create_file_unsafe("fatal", 0200, dir, device, &simnic_fatal_fops);
 	debugfs_create_atomic_t("rnr_naks", 0444, dir, &device->rnr_naks);
 	debugfs_create_atomic_t("remote_errors", 0444, dir, &device->remote_errors);
+	debugfs_create_atomic_t("reads", 0444, dir, &device->reads);
+	debugfs_create_atomic_t("inline_sends", 0444, dir, &device->inline_sends);
+	debugfs_create_atomic_t("gaps_registrations", 0444, dir, &device->gaps_registrations);
 }
 
 void simnic_controls_remove(struct simnic_device *device)

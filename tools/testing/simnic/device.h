@@ -35,6 +35,11 @@ struct simnic_device {
 	struct simnic_controls controls;
 	atomic_t rnr_naks;
 	atomic_t remote_errors;		/* accesses of peers that it refused */
+
+	/* Work requests that have succeeded. */
+	atomic_t reads;
+	atomic_t inline_sends;
+	atomic_t gaps_registrations;
 };
 
 static inline struct simnic_device *simnic_device_of(struct ib_device *ib)

@@ -126,6 +126,10 @@ static void simnic_engine_step(struct simnic_qp *qp, struct simnic_wqe *wqe)
 	qp->silent_since = 0;
 	if (outcome.status != IB_WC_SUCCESS)
 		simnic_qp_fail(qp);
+	else if (wqe->opcode == IB_WR_RDMA_READ)
+		atomic_inc(&qp->device->reads);
+	else if (wqe->flags & IB_SEND_INLINE)
+		atomic_inc(&qp->device->inline_sends);
 	simnic_sq_complete(qp, outcome.status);
 }
 

@@ -99,6 +99,8 @@ static enum simnic_rule simnic_mr_register(struct simnic_mr *mr,
 	mr->live.extents = memcpy(extents, list->extents, list->count * sizeof(*extents));
 	mr->registration = *wanted;
 	mr->valid = true;
+	if (mr->gaps)
+		atomic_inc(&simnic_device_of(mr->ib.device)->gaps_registrations);
 	return SIMNIC_KEPT;
 }
 

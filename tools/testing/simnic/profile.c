@@ -44,6 +44,7 @@ static const struct simnic_profile simnic_profiles[] = {
 		.reads = 126,		/* firmware */
 		.inline_bytes = 96,
 		.mr_pages = 512,
+		.loses_inline_data = true,
 	}, {
 		/* In RoCE mode. It has shared receive queues in Linux 7.3, and none in 6.12. */
 		.name = "irdma", .driver_id = RDMA_DRIVER_IRDMA,

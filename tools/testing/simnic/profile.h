@@ -21,6 +21,7 @@ struct simnic_profile {
 	bool no_local_inv;
 	bool no_last_wqe_event;
 	bool mapping_sleeps;
+	bool loses_inline_data;
 	bool loses_invalidate_opcode;
 	bool lkey_keeps_mapped_iova;
 	bool refuses_posts_when_dead;

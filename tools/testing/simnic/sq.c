@@ -56,6 +56,10 @@ static enum simnic_rule simnic_wqe_set_inline(struct simnic_qp *qp, struct simni
 		if (copy_from_kernel_nofault(to, (void *)(uintptr_t)wr->sg_list[i].addr,
 					     wr->sg_list[i].length))
 			return SIMNIC_RULE_INLINE;
+
+	/* bnxt_re copies the bytes to one place, and builds its entry from another. */
+	if (qp->device->profile->loses_inline_data)
+		wqe->len = 0;
 	return SIMNIC_KEPT;
 }
 
