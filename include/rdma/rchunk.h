@@ -667,7 +667,7 @@ struct rchunk_note {
  * @timeout_ms: give the call up, as rchunk_call_cancel() does, this long after it
  *	is submitted; up to 24 hours (never)
  * @grace_ms: how long a call with chunks that was given up waits for its reply,
- *	before it ends and leaves the peer with memory of rchunk's (1 s)
+ *	before rchunk takes its memory back from the peer (1 s)
  * @done: the call has ended, with 0 or: -ENOTCONN (the connection closed before
  *	it was sent), -ECONNRESET (after; it may have run), -EPROTO (ERR_CHUNK,
  *	which is also the answer to too small a @reply_max or result),
@@ -737,8 +737,8 @@ __be32 rchunk_conn_next_xid(struct rchunk_conn *conn);
  * rchunk_call_submit() - start a call
  * @conn: the connection
  * @call: new, released or failed
- * @gfp: if it allows sleeping, memory is registered here; if not, a call that
- *	needs MRs is left to the connection's worker
+ * @gfp: if it does not allow sleeping, the connection's worker gets a call that
+ *	must be bounced, or that needs MRs without &rchunk_limits.atomic_register
  *
  * Calls are sent in the order in which they were submitted.
  *
@@ -773,6 +773,7 @@ int rchunk_call_sync(struct rchunk_conn *conn, struct rchunk_call *call);
  * within its grace. If not, rchunk moves its keys to memory of its own, and then ends
  * it. The peer can go on using the chunks, and the connection is not disturbed. That
  * needs a working link: one that stays silent is closed within 7 s of the grace's end.
+ * With &rchunk_limits.no_local_invalidate no key can move, and the link is closed at once.
  *
  * A call that was sent keeps its credit and XID until the reply comes, and may still
  * run at the peer: see rchunk_conn_quiesce().
@@ -847,8 +848,8 @@ typedef void (*rchunk_request_done_t)(struct rchunk_request *request, int status
  * @sinks: one for each of &rchunk_request.reads; the array is copied. A sink
  *	gets as much of its chunk as it has room for, so an empty one skips it.
  * @done: runs when the sinks are the consumer's again. Required.
- * @gfp: if it does not allow sleeping, a pull that needs MRs is left to the
- *	connection's worker
+ * @gfp: if it does not allow sleeping, the connection's worker gets a pull that
+ *	needs MRs without &rchunk_limits.atomic_register
  *
  * Context: Process, or atomic if @gfp allows.
  * Return: -EINPROGRESS, and @done will run. Otherwise it will not: 0 (there was

@@ -24,7 +24,7 @@
 
 #include <linux/types.h>
 
-#define RCHUNK_API_VERSION	2
+#define RCHUNK_API_VERSION	3
 
 struct bio_vec;
 struct ib_cqe;
@@ -199,7 +199,8 @@ struct rchunk_segment {
  * @cq_entries: entries in a CQ
  * @reads_out: Reads that a QP can have outstanding (ORD)
  * @reads_in: Reads that a QP can serve at once (IRD)
- * @gaps: one MR can cover a list with gaps
+ * @gaps: one MR, of type SG_GAPS, can cover a list with gaps. A region that has
+ *	no gap still takes ordinary MRs, which are faster.
  * @iwarp: the sink of a Read needs an MR with remote write access
  * @lends_pages: the provider may still read the source of an unsignalled Send
  *	or Write of a page or more after later work has completed (siw)
@@ -207,6 +208,11 @@ struct rchunk_segment {
  *	to run, so believe it only once that REG_MR has completed (siw)
  * @one_page_list: in a Send or Write, no MR may follow one whose memory is
  *	scattered, or the provider sends the wrong bytes (siw)
+ * @no_local_invalidate: the device has no LOCAL_INV, so a key that the peer does
+ *	not invalidate takes rchunk_region_revoke() (hns)
+ * @atomic_register: rchunk_region_register() does not sleep
+ * @fast_read_sges: a Read into more SGEs than this is slower than one into an MR
+ *	(%RCHUNK_MAP_LOCAL_MR); 0 if the device does not say so
  *
  * Start from rchunk_limits_query(). A consumer may lower any count, and must lower
  * the SGE counts to those of its QP before it creates a pool.
@@ -227,6 +233,9 @@ struct rchunk_limits {
 	bool lends_pages;
 	bool lax_invalidate;
 	bool one_page_list;
+	bool no_local_invalidate;
+	bool atomic_register;
+	u32 fast_read_sges;
 };
 
 /**
@@ -244,8 +253,8 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 /**
  * struct rchunk_pool_params - how to run a pool; zero selects a default
  * @max_mrs: most MRs at one time; lowered to &rchunk_limits.max_mrs (1,024)
- * @reserve_mrs: MRs of the largest size that are made at once and never aged
- *	or shrunk, so that writeback makes progress (none)
+ * @reserve_mrs: MRs that can serve any region, and are made at once and never aged
+ *	or shrunk, so that writeback makes progress unless they are revoked (none)
  * @reserve_len: keep the bookkeeping for two regions of this many bytes and the
  *	Reads or Writes of one, for when allocation fails (none)
  */
@@ -268,9 +277,10 @@ struct rchunk_pool_params {
  * @local_invalidations: LOCAL_INVs and Reads With Invalidate built
  * @remote_invalidations: keys that a peer invalidated
  * @waits: gets that were not met at once; a waiter counts once until it leaves the queue
- * @replaced: MRs destroyed because their state was in doubt
+ * @replaced: MRs destroyed by rchunk_region_revoke()
  * @retired: idle MRs destroyed by age, by the shrinker, or to make room for larger ones
  * @allocations: MRs and bookkeeping blocks allocated
+ * @stand_ins: times that a larger MR served, since none of the right size was idle
  */
 struct rchunk_pool_stats {
 	u64 id;
@@ -287,6 +297,7 @@ struct rchunk_pool_stats {
 	u64 replaced;
 	u64 retired;
 	u64 allocations;
+	u64 stand_ins;
 };
 
 /**
@@ -436,7 +447,8 @@ struct rchunk_waiter {
  * @waiter: joins the queue on -EAGAIN, or keeps its place there, and leaves it
  *	on any other result. It may come back with other regions. May be NULL.
  *
- * Nobody overtakes a waiter. A shortage makes the pool grow in the background.
+ * Nobody overtakes a waiter. If no MR of the right size is idle, the pool grows in
+ * the background, and a larger one may serve meanwhile.
  * Regions that need no MR always succeed.
  *
  * Context: Process or atomic.
@@ -504,7 +516,8 @@ enum rchunk_iova_mode {
  * @iova: the base or the address
  * @chain: appended to; unchanged on error
  *
- * Context: Process; sleeps. A region that needs no MR returns 0 in any context.
+ * Context: Process, or atomic if &rchunk_limits.atomic_register. A region that
+ * needs no MR returns 0 in any context.
  * Return: 0, -EINVAL (wrong in-page offset, no MRs, or registered already),
  * -EOVERFLOW (the range would reach 2^64) or -EIO. After an error the region
  * may be unmapped.
@@ -539,6 +552,7 @@ bool rchunk_region_claim_key(struct rchunk_region *region, u32 key);
  *
  * A LOCAL_INV can overtake earlier work, and not every adapter honours a fence
  * on it. Post it only once the work requests that use the region have completed.
+ * With &rchunk_limits.no_local_invalidate the post would fail, so revoke instead.
  *
  * Context: Process or atomic.
  */
@@ -556,8 +570,8 @@ int __must_check rchunk_region_unmap(struct rchunk_region *region);
 
 /**
  * rchunk_region_revoke() - end a region whatever state its MRs are in
- * @region: a region whose work requests were never posted, or whose QP has been
- *	drained or destroyed
+ * @region: a region whose work requests have completed or were never posted, or
+ *	whose QP has been drained or destroyed
  *
  * Destroys each MR that was registered; the pool makes new ones. On return the
  * peer cannot reach the memory.

@@ -72,6 +72,8 @@ static int release(struct end *end, struct rchunk_region *region, int err)
 
 	if (!region)
 		return err;
+	if (!err && end->limits.no_local_invalidate)
+		return rchunk_region_revoke(region);
 	if (!err) {
 		rchunk_region_invalidate(region, &chain);
 		err = end_post(end, &chain) ?: rchunk_region_unmap(region);

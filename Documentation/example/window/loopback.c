@@ -93,10 +93,10 @@ static int end_create_qp(struct end *end)
 {
 	struct ib_qp_init_attr attr = { .qp_type = IB_QPT_RC, .sq_sig_type = IB_SIGNAL_REQ_WR };
 	struct ib_device *device = end->id->device;
-	struct rchunk_limits limits;
+	struct rchunk_limits *limits = &end->limits;
 	int err;
 
-	err = rchunk_limits_query(device, end->id->port_num, &limits);
+	err = rchunk_limits_query(device, end->id->port_num, limits);
 	if (err)
 		return err;
 
@@ -108,10 +108,10 @@ static int end_create_qp(struct end *end)
 		return PTR_ERR(end->cq);
 
 	/* The pool builds work requests to its limits, so the QP must have the same. */
-	end->pool = rchunk_pool_create(end->pd, &limits, NULL);
+	end->pool = rchunk_pool_create(end->pd, limits, NULL);
 	if (IS_ERR(end->pool))
 		return PTR_ERR(end->pool);
-	attr.cap = (struct ib_qp_cap){ SEND_WRS, RECV_WRS, limits.send_sges, limits.recv_sges };
+	attr.cap = (struct ib_qp_cap){ SEND_WRS, RECV_WRS, limits->send_sges, limits->recv_sges };
 	attr.send_cq = end->cq;
 	attr.recv_cq = end->cq;
 	return rdma_create_qp(end->id, end->pd, &attr);

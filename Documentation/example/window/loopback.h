@@ -17,6 +17,7 @@ struct end {
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	struct rchunk_limits limits;
 	struct rchunk_pool *pool;
 	struct event cm, sent, received;
 };

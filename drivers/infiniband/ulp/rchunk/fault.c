@@ -84,7 +84,7 @@ int rchunk_post_send(struct ib_qp *qp, struct ib_send_wr *first)
 	struct ib_send_wr **next;
 
 	for (next = &first; *next; next = &(*next)->next) {
-		if (rchunk_fault(__func__, next == &first ? "post" : "partial_post")) {
+		if (rchunk_fault(__func__, next == &first ? "sq_post" : "sq_partial_post")) {
 			*next = NULL;
 			if (first)
 				ib_post_send(qp, first, NULL);
@@ -101,7 +101,7 @@ bool rchunk_fault_cut_receives(struct ib_recv_wr **first)
 	struct ib_recv_wr **next;
 
 	for (next = first; *next; next = &(*next)->next) {
-		if (rchunk_fault(__func__, next == first ? "post" : "partial_post")) {
+		if (rchunk_fault(__func__, next == first ? "rq_post" : "rq_partial_post")) {
 			*next = NULL;
 			return true;
 		}

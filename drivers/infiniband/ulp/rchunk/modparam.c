@@ -6,7 +6,7 @@
 
 #include "modparam.h"
 
-int rchunk_modparam_refuse(const struct kernel_param *param, const char *range)
+static int rchunk_modparam_refuse(const struct kernel_param *param, const char *range)
 {
 	pr_err("%s must be %s\n", param->name, range);
 	return -EINVAL;

@@ -11,6 +11,4 @@ extern const struct kernel_param_ops param_ops_rchunk_uint;
 #define param_check_rchunk_bool	param_check_bool
 #define param_check_rchunk_uint	param_check_uint
 
-int rchunk_modparam_refuse(const struct kernel_param *param, const char *range);
-
 #endif /* _RCHUNK_MODPARAM_H */

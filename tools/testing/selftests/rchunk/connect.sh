@@ -9,10 +9,9 @@
 readonly PLAIN_LINK=rchunk1 PLAIN_ADDR=198.51.100.1
 MANY=rounds=$(scaled 1000)
 
-with_ipv6()
+add_ipv6_test()
 {
-	[[ $ADDR6 ]] || skip "RCHUNK_ADDR6 is not set" || return
-	"$@" "addr=$ADDR6"
+	[[ ! $ADDR6 ]] || add_test "$@" "addr=$ADDR6"
 }
 
 # A failed attempt must not keep a reference to the provider's module.
@@ -53,10 +52,27 @@ conn_limit()
 	resume && await has_one_connection && resume
 }
 
+# irdma never lets go of a QP that was put in error before the peer accepted. siw cannot show
+# that hang, but reports such a connection as failed, and so shows the order.
+accepted_too_late()
+{
+	local event client='' state=''
+
+	traced consumer accepted_late client.connect_timeout_ms=500 || return
+	for event in "${trace[@]}"; do
+		[[ $event =~ ^rchunk_conn_state\ conn=([0-9]+)\ name=resolving ]] &&
+			client=${BASH_REMATCH[1]}
+		[[ $event != "rchunk_conn_state conn=$client name=closing"* ]] || state=closing
+		[[ ! $state || $event != "rchunk_cm_event conn=$client name=established"* ]] || return 0
+	done
+	printf '# %s\n' "${trace[@]}"
+	fail "the client's rdma_cm did not report the connection after it was given up"
+}
+
 add_test IPv4 with_facts "local=$ADDR" connect
-add_test IPv6 with_ipv6 with_facts "local=$ADDR6" connect
+add_ipv6_test IPv6 with_facts "local=$ADDR6" connect
 add_case "an IPv4 wildcard listener" connect listen=0.0.0.0
-add_test "an IPv6 wildcard listener" with_ipv6 consumer connect listen=:: service=simple
+add_ipv6_test "an IPv6 wildcard listener" consumer connect listen=:: service=simple
 add_case "a chosen port, source address and type of service" connect port=20166 tos=104 \
 	"source=$ADDR"
 add_case "a client declines remote invalidation" connect client.no_remote_invalidate=1
@@ -69,16 +85,18 @@ add_test "the accept callback refuses a peer" refusal
 add_test "the simple service refuses a peer" refusal service=simple
 add_test "max_conns" conn_limit
 add_case "a closed port" closed_port
-add_test "a closed port over IPv6" with_ipv6 consumer closed_port
+add_ipv6_test "a closed port over IPv6" consumer closed_port
 add_test "a closed port, ${MANY#*=} times" many_refusals
-if [[ $PROVIDER == rxe ]]; then
+if ! has iwarp; then
 	add_test "a rejection as stale is retried" with_facts 'error=0 attempts=3' rejected \
 		rejections=2
 	add_test "but only until the time is up" with_facts 'error=>0 attempts=>1' rejected \
 		connect_timeout_ms=2000
 fi
+if_it_has iwarp add_test "an attempt that is given up learns its outcome before its QP fails" \
+	accepted_too_late
 add_test "no other rejection is retried" with_facts 'error=111 attempts=1' rejected stale=0
 add_case "a port in use" port_in_use
-add_test "an address with no RDMA device, ${MANY#*=} times" no_device
+if_it_has own_device add_test "an address with no RDMA device, ${MANY#*=} times" no_device
 
 run_tests

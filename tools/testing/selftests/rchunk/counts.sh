@@ -15,7 +15,7 @@ readonly REMOTE_INVALIDATION='client.registrations=4 client.remote_invalidations
 readonly ONE_KEY="client.send_wrs=8 client.send_posts=4 $REMOTE_INVALIDATION $NO_ALLOCATION"
 
 # siw reads a source's pages itself, so one more work request shows that it has finished.
-[[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]] && barrier=1 || barrier=0
+has lends_pages && barrier=1 || barrier=0
 
 add_test "writing 1 MiB of scattered pages takes $((2 + barrier)) work requests and no allocation" \
 	with_facts "client.send_wrs=$((8 + 4 * barrier)) client.send_posts=$((4 + 4 * barrier))
@@ -25,7 +25,7 @@ add_test "reading 1 MiB of scattered pages takes 2 work requests and no allocati
 add_test "a Write is chained to its reply" \
 	with_facts "$ONE_KEY server.send_wrs=8 server.send_posts=4" \
 	costs results=64K form=write server.buffers=linear warm=2 calls=4
-if [[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]]; then
+if has lends_pages; then
 	for atomic in 0 1; do
 		add_test "scattered pages are one Write from an MR (atomic=$atomic)" \
 			with_facts "$ONE_KEY server.send_wrs=16 server.send_posts=4
@@ -36,16 +36,29 @@ else
 	add_test "a reply registers nothing" with_facts "$ONE_KEY server.registrations=0" \
 		costs results=64K form=write warm=2 calls=4
 fi
-add_test "without remote invalidation, one LOCAL_INV more" \
-	with_facts "client.send_wrs=12 client.local_invalidations=4 client.remote_invalidations=0
-		$NO_ALLOCATION" costs args=64K form=read no_remote_invalidate=1 warm=2 calls=4
-add_test "of two keys, the peer invalidates one" \
-	with_facts "client.send_wrs=16 client.local_invalidations=4 client.remote_invalidations=4
-		$NO_ALLOCATION" costs args=64K results=64K form=read,write warm=2 calls=4
-add_test "long messages need no allocation" with_facts "$NO_ALLOCATION" \
-	costs call_filler=64K reply_filler=64K form=long_call,long_reply service=fetch warm=2 calls=4
-add_test "the simple API needs no allocation" with_facts "$NO_ALLOCATION" \
-	costs args=64K results=64K form=read,write client=simple service=simple warm=4 calls=4
+if has local_inv; then
+	add_test "without remote invalidation, one LOCAL_INV more" \
+		with_facts "client.send_wrs=12 client.local_invalidations=4
+			client.remote_invalidations=0 $NO_ALLOCATION" \
+		costs args=64K form=read no_remote_invalidate=1 warm=2 calls=4
+	add_test "of two keys, the peer invalidates one" \
+		with_facts "client.send_wrs=16 client.local_invalidations=4
+			client.remote_invalidations=4 $NO_ALLOCATION" \
+		costs args=64K results=64K form=read,write warm=2 calls=4
+	add_test "long messages need no allocation" with_facts "$NO_ALLOCATION" costs \
+		call_filler=64K reply_filler=64K form=long_call,long_reply service=fetch warm=4 calls=4
+	add_test "the simple API needs no allocation" with_facts "$NO_ALLOCATION" \
+		costs args=64K results=64K form=read,write client=simple service=simple warm=4 calls=4
+else
+	add_test "without remote invalidation, the MR is replaced" \
+		with_facts "client.send_wrs=8 client.replaced=4 client.remote_invalidations=0" \
+		costs args=64K form=read no_remote_invalidate=1 warm=2 calls=4
+	add_test "of two keys, the peer invalidates one, and the other's MR is replaced" \
+		with_facts "client.send_wrs=12 client.replaced=4 client.remote_invalidations=4" \
+		costs args=64K results=64K form=read,write warm=2 calls=4
+fi
+if_it_has atomic_register add_case "a call with chunks goes from atomic context without a worker" \
+	no_worker
 
 # 600 calls take the send queue round twice.
 add_test "an inline call is one Send, and few are signalled" \

@@ -44,9 +44,13 @@ add_test "4 MiB of scattered pages through a 32-entry send queue" \
 add_test "a transfer with far more work requests than the send queue has entries" \
 	with_facts 'server.send_wrs=>16 server.send_queue_full=>0' \
 	costs args=1M results=1M form=read,write send_queue_size=8 server.buffers=sgl_gaps
+readonly EIGHT=9001,9002,9003,9004,9005,9006,9007,9008
 add_test "a call with more registrations than the send queue has entries" \
-	with_facts 'client.registrations=>16 client.bounces=0' \
-	costs args=50001 results=50001 form=read,write send_queue_size=8 buffers=bvec_gaps
+	with_facts 'client.registrations=>=16 client.bounces=0' \
+	costs args=$EIGHT results=$EIGHT form=read,write send_queue_size=8 buffers=bvec_gaps
+if_it_has gaps add_test "a list with gaps takes one SG_GAPS MR" \
+	with_facts 'client.registrations=2 client.bounces=0' \
+	costs args=379700 results=379700 form=read,write buffers=bvec_gaps
 
 add_case "short, empty and long sinks of a pull" partial_pull
 add_case "the least and greatest XIDs" extreme_xids args=20001 results=20001 offset=4095

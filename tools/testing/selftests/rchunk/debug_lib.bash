@@ -8,7 +8,7 @@ readonly PARAMETERS=/sys/module/rchunk/parameters
 
 set_up_program()
 {
-	[[ -e $PARAMETERS/shape ]] || skip_all "needs CONFIG_RCHUNK_DEBUG"
+	[[ -e $PARAMETERS/fault_nth ]] || skip_all "needs CONFIG_RCHUNK_DEBUG"
 	[[ ! ${RCHUNK_ADDR-} ]] || skip_all "needs a software provider"
 }
 

@@ -19,7 +19,7 @@ add_case "cancels race with inline calls" give_up_racing credits=3 rounds=24
 add_case "cancels race with calls that have chunks" give_up_racing credits=3 rounds=12 \
 	results=9001 max_mrs=2
 
-if [[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]]; then
+if has lends_pages; then
 	add_case "an unanswered first call is followed by an empty Write" nudged
 fi
 

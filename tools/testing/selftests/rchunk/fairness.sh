@@ -15,11 +15,12 @@ settle=1
 
 add_case "a slow first call does not hold up a quick one" overtake
 add_case "nor do 127" overtake slow=127
-add_case "nor do they on a shared queue" overtake slow=40 shared_receives=256
+if_it_has srq add_case "nor do they on a shared queue" overtake slow=40 shared_receives=256
 add_case "nor at the simple service" overtake slow=31 service=simple
 add_case "nor when a credit is kept for probes" overtake slow=20 client.probe_ms=3600000
 add_case "a slow repeated call does not hold up a quick one" overtake "${ON[@]}"
-add_case "nor do 40 on a shared queue" overtake "${ON[@]}" slow=40 shared_receives=256
+if_it_has srq add_case "nor do 40 on a shared queue" overtake "${ON[@]}" slow=40 \
+	shared_receives=256
 add_case "a slow call does not keep out one with NOWAIT" overtake_nowait
 
 add_case "max_conns counts a closed connection until its request is put" orphan max_conns=1

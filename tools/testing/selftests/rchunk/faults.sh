@@ -14,8 +14,8 @@ readonly SMALL=(inline_size=1K credits=1 max_segments=2 max_payload=16K)
 
 # Every kind of step that the sweeps must have failed, as fault_last ends.
 readonly STEPS=(kzalloc kmalloc_node kvzalloc kvcalloc alloc_percpu alloc_workqueue
-	rchunk_buffer_map rchunk_dma_map_sg ib_alloc_mr ib_map_mr_sg REG_MR LOCAL_INV
-	rchunk_post_send:{,partial_}post cut_receives:{,partial_}post ib_post_{send,recv}
+	rchunk_buffer_map ib_dma_map_sg ib_alloc_mr ib_map_mr_sg REG_MR LOCAL_INV
+	{sq,rq}_{,partial_}post ib_post_{send,recv}
 	ib_alloc_pd ib_alloc_cq_any ib_create_srq ib_modify_qp
 	rdma_{create_id,create_qp,connect,accept})
 declare -A seen=()
@@ -40,6 +40,16 @@ sweep()
 	done
 	expect_facts error=0
 	echo "# failed $((nth / PARTS)) steps"
+}
+
+# Two of the steps fail by giving the device a bad key, which simnic must be told to expect.
+with_bad_keys()
+{
+	local expected=/sys/module/simnic/parameters/expected_rule
+
+	[[ $PROVIDER != simnic ]] || echo key >$expected
+	"$@" || failed=1
+	[[ $PROVIDER != simnic ]] || echo >$expected
 }
 
 all_steps_seen()
@@ -81,10 +91,10 @@ short_of()
 }
 
 for ((part = 1; part <= PARTS; part++)); do
-	add_test "asynchronous API, part $part" sweep $part
-	add_test "simple API, reconnect, probe and shared queue, part $part" sweep $part \
-		service=simple client.reconnect=1 reconnect_ms=1 client.probe_ms=3600000 \
-		shared_receives=6
+	add_test "asynchronous API, part $part" with_bad_keys sweep $part
+	add_test "simple API, reconnect, probe and shared queue, part $part" with_bad_keys \
+		sweep $part service=simple client.reconnect=1 reconnect_ms=1 \
+		client.probe_ms=3600000 shared_receives=6
 done
 [[ ${RCHUNK_SHARE-}${RCHUNK_ONLY-} ]] || add_test "every kind of step was failed" all_steps_seen
 
@@ -98,17 +108,17 @@ for slow in 0 1; do
 	company=("alone" "beside a slow call")
 	add_test "a call waits for memory, ${company[slow]}" short_of alloc shortage_passes \
 		stage=call slow=$slow reply_filler=20000
-	add_test "a call waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+	add_test "a call waits for a mapping, ${company[slow]}" short_of ib_dma_map_sg \
 		shortage_passes stage=call slow=$slow args=20000 results=20000
 	add_test "a fetch waits for memory, ${company[slow]}" short_of alloc shortage_passes \
 		stage=load slow=$slow args=20000 service=fetch
-	add_test "a pull waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+	add_test "a pull waits for a mapping, ${company[slow]}" short_of ib_dma_map_sg \
 		shortage_passes stage=load slow=$slow args=20000
-	add_test "a reply waits for a mapping, ${company[slow]}" short_of rchunk_dma_map_sg \
+	add_test "a reply waits for a mapping, ${company[slow]}" short_of ib_dma_map_sg \
 		shortage_passes stage=reply slow=$slow results=20000
 done
 add_test "a shortage that lasts ends the call, and not the connection" short_of \
-	rchunk_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
+	ib_dma_map_sg shortage_lasts args=20000 client.stall_timeout_ms=2000
 add_test "so does an adapter that has no more MRs" short_of ib_alloc_mr shortage_lasts \
 	args=12K results=12K buffers=sgl_gaps max_payload=16K client.stall_timeout_ms=2000
 add_test "with no memory to detach a call, its reply still ends it" short_of alloc \

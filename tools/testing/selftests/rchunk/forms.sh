@@ -20,6 +20,9 @@ form()
 	add_test "$1" through_each_service "form=$2" "${@:3}"
 }
 
+# A list with gaps is bounced if it needs too many segments. With SG_GAPS it needs one.
+has gaps && BOUNCED='' || BOUNCED=,bounced
+
 readonly EIGHT=9001,9002,9003,9004,9005,9006,9007,9008
 
 form "an empty call" inline
@@ -44,29 +47,31 @@ form "a Long Reply" long_reply reply_filler=20000
 form "a Long Reply with payloads in it" long_reply results=9001,2,9003 reply_filler=20000
 form "a Reply chunk that is not needed" reply_chunk reply_max=20000 reply_filler=100
 form "long both ways" long_call,long_reply call_filler=300000 reply_filler=300000
-form "mixed chunks" long_call,read,long_reply,write mixed=1 \
+mixed=(fetching_mixed through_each_service "form=long_call,read,long_reply,write" mixed=1)
+add_test "mixed chunks" "${mixed[@]}" \
 	args=9001,9002 results=9003,9001 call_filler=20000 reply_filler=20000
-form "mixed chunks, eight each way" long_call,read,long_reply,write mixed=1 \
+add_test "mixed chunks, eight each way" "${mixed[@]}" \
 	args=$EIGHT results=$EIGHT call_filler=20000 reply_filler=20000
 
 add_case "a Long Reply into the caller's memory" transfer form=long_reply \
 	reply_bufs=1 reply_filler=20000 results=9001 offset=7
 add_case "a short reply leaves the caller's memory alone" transfer form=reply_chunk \
 	reply_bufs=1 reply_max=20000
-add_case "a Long Reply bounced into the caller's memory" transfer form=long_reply,bounced \
+add_case "a Long Reply into the caller's list with gaps" transfer "form=long_reply$BOUNCED" \
 	reply_bufs=1 reply_max=90000 reply_filler=80000 buffers=bvec_gaps
 add_case "results that are never rewritten" transfer form=write results=50001,4096 stable=1
 
 # A page with gaps holds 3,797 bytes, and is a segment of its own.
 form "many segments in a chunk" read,write args=60752 results=60752 buffers=sgl_gaps max_segments=17
-add_case "no more than 16 segments by default" transfer form=read,write,bounced \
+add_case "no more than 16 segments by default" transfer "form=read,write$BOUNCED" \
 	args=60753 results=60753 buffers=sgl_gaps
 add_case "no fewer than 16 segments by default" transfer form=read,write \
 	args=60752 results=60752 buffers=sgl_gaps
-form "a short result through bounce pages" write,bounced results=5001 room=90000 buffers=bvec_gaps
+form "a short result in a long list with gaps" "write$BOUNCED" results=5001 room=90000 \
+	buffers=bvec_gaps
 add_case "100 segments if allowed" transfer form=read,write \
 	args=379700 results=379700 buffers=bvec_gaps max_segments=272
-add_case "segments that would not fit the threshold" transfer form=read,write,bounced \
+add_case "segments that would not fit the threshold" transfer "form=read,write$BOUNCED" \
 	args=379700 results=379700 buffers=bvec_gaps max_segments=272 inline_size=1K
 
 for service in pull simple; do

@@ -16,25 +16,32 @@ for declined in 0 1; do
 	terms=(no_remote_invalidate="$declined" mixed="$declined")
 	add_case "cancel each form, ${how[declined]}" abandon by=cancel atomic=$declined \
 		"${terms[@]}"
-	add_case "each form times out, ${how[declined]}" abandon by=timeout "$TIMEOUT" \
-		service=fetch "${terms[@]}"
+	fetching=(consumer)
+	((!declined)) || fetching=(fetching_mixed consumer)
+	add_test "each form times out, ${how[declined]}" "${fetching[@]}" abandon by=timeout \
+		"$TIMEOUT" service=fetch "${terms[@]}"
 	add_case "kill a caller of each form, ${how[declined]}" abandon by=kill "${terms[@]}"
-	add_case "simple API: each form times out, ${how[declined]}" abandon by=timeout "$TIMEOUT" \
-		client=simple service=simple "${terms[@]}"
-	add_case "simple API: kill a caller of each form, ${how[declined]}" abandon by=kill \
-		client=simple service=simple "${terms[@]}"
+	add_test "simple API: each form times out, ${how[declined]}" "${fetching[@]}" abandon \
+		by=timeout "$TIMEOUT" client=simple service=simple "${terms[@]}"
+	add_test "simple API: kill a caller of each form, ${how[declined]}" "${fetching[@]}" \
+		abandon by=kill client=simple service=simple "${terms[@]}"
 done
 add_case "each form is detached through an 8-entry send queue" abandon by=cancel send_queue_size=8
 add_case "close with each form abandoned" abandon_and_end end=close
 add_case "the server disconnects with each form abandoned" abandon_and_end end=server
 
-add_test "replies race with detaching" reported abandon_racing rounds=12 args=9001,9002 loaded=1 \
-	no_remote_invalidate=1
-add_test "so do replies that invalidate a key" reported abandon_racing rounds=12 args=9001,9002 \
-	loaded=1
-add_test "so do Reads and Writes" reported abandon_racing rounds=12 args=9001 results=9002
-add_test "so do long messages" reported abandon_racing rounds=12 call_filler=9000 \
-	reply_filler=9000 reply_bufs=1 service=fetch atomic=1
+if has local_inv; then
+	race=(reported abandon_racing rounds=12)
+	add_test "replies race with detaching" "${race[@]}" args=9001,9002 loaded=1 \
+		no_remote_invalidate=1
+	add_test "so do replies that invalidate a key" "${race[@]}" args=9001,9002 loaded=1
+	add_test "so do Reads and Writes" "${race[@]}" args=9001 results=9002
+	add_test "so do long messages" "${race[@]}" call_filler=9000 reply_filler=9000 \
+		reply_bufs=1 service=fetch atomic=1
+else
+	add_case "without LOCAL_INV, the fence frees a call in the caller's memory" abandon_fences \
+		client.reconnect=1 reconnect_ms=1
+fi
 
 add_case "abandoned calls that hold every credit make way for a new connection" \
 	abandon_every_credit credits=2 client.stall_timeout_ms=2000 reconnect_ms=1 \

@@ -21,7 +21,7 @@ on_slow_link()
 }
 
 add_suite hostile
-if [[ $PROVIDER == siw && ! ${RCHUNK_ADDR-} ]]; then
+if has lends_pages && has own_device; then
 	add_test "a reply in mid-Read ends its call only once the Read is answered" \
 		on_slow_link run_peer_test "a reply in mid-Read"
 fi

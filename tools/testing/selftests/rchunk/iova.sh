@@ -6,10 +6,13 @@
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-dma_addresses()
+# in_segments COUNT OPTION...: a bounce buffer can make more.
+in_segments()
 {
-	[[ ! ${RCHUNK_ADDR-} ]] || skip "an adapter's DMA addresses cannot be predicted" || return
-	with_facts "$@"
+	local count=$1
+
+	! has bouncing_dma || count=">=$1"
+	with_facts "segments=$count" iova_reached "${@:2}"
 }
 
 add_case "iova 0" iova_reached iova=0
@@ -20,13 +23,11 @@ add_case "an exact iova with both halves set" iova_reached mode=exact \
 add_case "across 2^63" iova_reached iova=0x7fffffffffffe000 offset=4095
 add_case "at 2^63" iova_reached iova=0x8000000000000000
 add_case "the highest range" iova_reached iova=0xffffffffffffe000 offset=1 len=8190
-add_test "several MRs, across 2^32" with_facts segments=3 \
-	iova_reached iova=0xffffd000 offset=5 mr_pages=2
-add_test "a list with gaps, across 2^63" with_facts segments=6 \
-	iova_reached iova=0x7fffffffffffd000 offset=5 buffers=sgl_gaps
-add_test "the DMA address" dma_addresses segments=1 iova_reached mode=dma offset=4001
-add_test "the DMA address of each MR" dma_addresses segments=3 \
-	iova_reached mode=dma offset=7 mr_pages=2
+add_test "several MRs, across 2^32" in_segments 3 iova=0xffffd000 offset=5 mr_pages=2
+add_test "a list with gaps, across 2^63" in_segments 6 \
+	iova=0x7fffffffffffd000 offset=5 buffers=sgl_gaps
+add_test "the DMA address" in_segments 1 mode=dma offset=4001
+add_test "the DMA address of each MR" in_segments 3 mode=dma offset=7 mr_pages=2
 
 for op in read write; do
 	add_case "no $op at the lower half alone" key_wrong_address op=$op \

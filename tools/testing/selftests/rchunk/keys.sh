@@ -13,13 +13,11 @@ flags()
 		key_access role="$1"
 }
 
-# With RCHUNK_ADDR, set RCHUNK_PROVIDER=siw for an iWARP adapter.
-iwarp=0
-[[ $PROVIDER != siw ]] || iwarp=1
+has iwarp && iwarp=1 || iwarp=0
 
 add_test "the flags of a remote source" flags remote_source 1 0 0 1
 add_test "the flags of a remote sink" flags remote_sink 1 1 1 0
-add_test "the flags of a Read's sink" flags read_sink $iwarp 1 $iwarp 0
+add_test "the flags of a Read's sink" flags read_sink "$iwarp" 1 "$iwarp" 0
 add_test "the flags of a local source" flags local_source 0 0 0 0
 add_test "the flags of a local sink" flags local_sink 0 1 0 0
 
@@ -34,7 +32,7 @@ for op in read write; do
 	add_case "a peer cannot $op a local source" key_wrong_role role=local_source op=$op
 	add_case "a peer cannot $op a local sink" key_wrong_role role=local_sink op=$op
 	add_case "no $op past the end" key_wrong_address op=$op past=6000
-	add_case "no $op after LOCAL_INV" key_stale how=locally op=$op
+	if_it_has local_inv add_case "no $op after LOCAL_INV" key_stale how=locally op=$op
 	add_case "no $op after Send With Invalidate" key_stale how=remotely op=$op
 	add_case "no $op after a revoke" key_stale how=revoked op=$op
 	add_case "no $op with an MR's previous key" key_stale how=reused op=$op

@@ -98,13 +98,22 @@ test_read()
 add_case NULL nfs_null port=$PORT
 
 add_test "WRITE 101 bytes inline" test_write 0 101 form=inline
-add_test "WRITE 5,001 bytes" test_write 3 5001 form=read offset=4093
-add_test "WRITE 50,002 bytes in many segments" test_write 4096 50002 form=read buffers=sgl_gaps
-add_test "WRITE 1 MiB" test_write 0 1048576 form=read
-add_test "WRITE 1 MiB less a byte, unaligned" test_write 70001 1048575 form=read offset=7
+# Linux's server uses a Read's pages before it unmaps them, so through a bounce buffer it stores
+# the wrong bytes. It invalidates only a call's sole key, and there unaligned pages take several.
+if has bouncing_dma; then
+	unaligned=(offset=4093 buffers=linear)
+else
+	unaligned=(offset=4093)
+	add_test "WRITE 5,001 bytes" test_write 3 5001 form=read "${unaligned[@]}"
+	add_test "WRITE 50,002 bytes in many segments" test_write 4096 50002 form=read \
+		buffers=sgl_gaps
+	add_test "WRITE 1 MiB" test_write 0 1048576 form=read
+	add_test "WRITE 1 MiB less a byte, unaligned" test_write 70001 1048575 form=read offset=7
+fi
 
 add_test "READ 101 bytes inline" test_read eof=0 len=101 at=1 form=inline
-add_test "READ 5,001 bytes" test_read remote_invalidate=1 len=5001 at=3 form=write offset=4093
+add_test "READ 5,001 bytes" test_read remote_invalidate=1 len=5001 at=3 form=write \
+	"${unaligned[@]}"
 add_test "READ 5,003 bytes with local invalidation" test_read remote_invalidate=0 len=5003 \
 	form=write no_remote_invalidate=1
 add_test "READ 50,002 bytes in many segments" test_read eof=0 len=50002 form=write buffers=bvec_gaps

@@ -32,7 +32,7 @@ else
 fi
 
 # The NAME=VALUE notes of the consumer's last case, and all its lines.
-declare -A fact=()
+declare -A fact=() trait=()
 log=()
 
 nr_offered=0 names=() commands=() exit_commands=() failed='' skipped='' baseline='' kernel_log=''
@@ -53,6 +53,12 @@ add_test()
 add_case()
 {
 	add_test "$1" consumer "${@:2}"
+}
+
+# if_it_has TRAIT COMMAND...: as in "if_it_has srq add_case NAME CASE". See "has" below.
+if_it_has()
+{
+	! has "$1" || "${@:2}"
 }
 
 fail()
@@ -118,6 +124,21 @@ expect_listener()
 		fi
 	done
 	fail "there is no new listener in sysfs"
+}
+
+# has TRAIT: does the device have it? A program offers only the tests that apply.
+#
+#   iwarp, gaps, atomic_register, lends_pages   as in struct rchunk_limits
+#   fast_read_sges  so is this, and like the other counts there, it is in "trait"
+#   local_inv       LOCAL_INV, and so calls can be detached
+#   srq             shared receive queues that rchunk can use
+#   bouncing_dma    mapping moves data to other offsets, which opens gaps in a list
+#   merging_dma     an IOMMU makes scattered pages adjoin
+#   own_device      the device was made for the run, and may be deleted
+has()
+{
+	((${#trait[@]})) || read_traits
+	[[ ${trait[$1]} != 0 ]]
 }
 
 # scaled COUNT: print it, or a tenth of it on a kernel that KASAN slows down.
@@ -208,6 +229,20 @@ reported()
 	consumer "$@" && printf '# %s\n' "${log[@]}"
 }
 
+# fetching_mixed COMMAND...: it fetches a Long Call that also has Read chunks. The stream's pieces
+# and the chunks are then mapped side by side in one buffer, where CONFIG_DMA_API_DEBUG objects to
+# two that start in one cache line. Only the device writes there until all are unmapped. That check
+# has no switch of its own, so meanwhile the DMA API reports nothing.
+fetching_mixed()
+{
+	local reports=/sys/kernel/debug/dma-api/num_errors status=0
+
+	[[ ! -e $reports ]] || echo 0 >$reports
+	"$@" || status=1
+	[[ ! -e $reports ]] || echo 1 >$reports
+	return $status
+}
+
 # Tracing, in an instance that leaves the system's own alone
 
 readonly TRACING=/sys/kernel/tracing/instances/rchunk_selftest
@@ -230,9 +265,16 @@ traced()
 
 # The machine
 
-needs_own_device()
+read_traits()
 {
-	[[ ! ${RCHUNK_ADDR-} ]] || skip "a real adapter is left as it is"
+	local name
+
+	begin
+	consumer traits || ktap_exit_fail_msg "cannot read the device's limits"
+	for name in "${!fact[@]}"; do
+		trait[$name]=${fact[$name]}
+	done
+	[[ ${RCHUNK_ADDR-} ]] && trait[own_device]=0 || trait[own_device]=1
 }
 
 add_device()
@@ -404,12 +446,19 @@ set_up_program()
 	:
 }
 
+begin()
+{
+	[[ ! ${begun-} ]] || return 0
+	begun=1
+	ktap_print_header
+	set_up
+}
+
 run_tests()
 {
 	local index
 
-	ktap_print_header
-	set_up
+	begin
 	set_up_program || ktap_exit_fail_msg "cannot set up"
 	ktap_set_plan $((${#names[@]} + 1))
 	for index in "${!names[@]}"; do

@@ -24,7 +24,7 @@ is_waiting()
 # device_returns STATE OPTION...: the listener's state while the device is away.
 device_returns()
 {
-	needs_own_device && consumer listen_through "${@:2}" || return
+	consumer listen_through "${@:2}" || return
 	delete_device || fail "cannot delete the device"
 	[[ $* != *idle=1* ]] || resume
 	if [[ $1 == waiting ]]; then
@@ -46,7 +46,6 @@ address_moves()
 {
 	local status=0
 
-	needs_own_device || return
 	ip link add $OTHER_LINK mtu 9000 up type dummy &&
 		rdma link add $OTHER_DEVICE type "$PROVIDER" netdev $OTHER_LINK || return
 	consumer listen_through "addr=${1%/*}" && move_address "$1" "$LINK" $OTHER_LINK &&
@@ -58,7 +57,7 @@ address_moves()
 
 address_returns()
 {
-	needs_own_device && consumer listen_through && move_address "$ADDR/24" "$LINK" "$LINK" &&
+	consumer listen_through && move_address "$ADDR/24" "$LINK" "$LINK" &&
 		resume && expect_facts device=$DEVICE
 }
 
@@ -91,7 +90,6 @@ namespace_exits()
 {
 	local pid status=0
 
-	needs_own_device || return
 	unshare -n sleep 3600 &
 	pid=$!
 	await in_own_namespace $pid && furnish_namespace $pid &&
@@ -109,13 +107,15 @@ add_test "and those with chunks" drain args=9001 results=200001 service=fetch at
 add_test "and the simple service's handlers" drain args=9001 results=9001 service=simple
 add_case "it ends when a request is put unanswered" drain_unanswered
 
-add_test "a listener outlives its device" device_returns waiting
-add_test "also with an idle connection and a shared queue" device_returns waiting idle=1 \
-	shared_receives=16
-add_test "a wildcard listener outlives a device" device_returns listening listen=0.0.0.0
-add_test "a listener outlives its address" address_returns
-add_test "it follows an IPv4 address to another device" address_moves "$ADDR/24"
-add_test "it follows an IPv6 address to another device" address_moves "$ADDR6/64"
-add_test "a namespace loses its last process with a connection open" namespace_exits
+if has own_device; then
+	add_test "a listener outlives its device" device_returns waiting
+	add_test "also with an idle connection and a shared queue" device_returns waiting idle=1 \
+		shared_receives=16
+	add_test "a wildcard listener outlives a device" device_returns listening listen=0.0.0.0
+	add_test "a listener outlives its address" address_returns
+	add_test "it follows an IPv4 address to another device" address_moves "$ADDR/24"
+	add_test "it follows an IPv6 address to another device" address_moves "$ADDR6/64"
+	add_test "a namespace loses its last process with a connection open" namespace_exits
+fi
 
 run_tests

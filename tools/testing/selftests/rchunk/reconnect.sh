@@ -11,7 +11,7 @@ settle=1
 
 across_removal()
 {
-	needs_own_device && consumer "$@" end=device || return
+	consumer "$@" end=device || return
 	delete_device || fail "cannot delete the device"
 	add_device && resume
 }
@@ -34,8 +34,8 @@ add_case "a smaller threshold turns inline calls into chunks" repeat "${ON[@]}" 
 add_case "a larger threshold turns long messages inline" repeat "${ON[@]}" credits=4 \
 	end=unlisten server.inline_size=1K new_inline_size=8K call_filler=3000 reply_filler=3000 \
 	form=inline
-add_test "service resumes when the device returns" across_removal repeat "${ON[@]}" credits=4 \
-	args=9001 results=9001 form=read,write
+if_it_has own_device add_test "service resumes when the device returns" across_removal repeat \
+	"${ON[@]}" credits=4 args=9001 results=9001 form=read,write
 add_test "with no service, calls wait, expire, are cancelled and are closed" while_down args=9001
 add_case "the wait doubles up to its limit" back_off client.reconnect=1 reconnect_ms=8 \
 	reconnect_max_ms=200 client=simple

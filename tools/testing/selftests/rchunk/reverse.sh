@@ -9,8 +9,8 @@
 add_case "a reverse call goes once enabled, if it fits inline" call_back reverse_credits=2
 add_case "the same with atomic callbacks and one credit" call_back reverse_credits=1 atomic=1
 add_case "reverse calls need reverse_credits" not_offered error=EINVAL
-add_case "and room in a shared receive queue" not_offered server.reverse_credits=2 \
-	shared_receives=3 error=ENOBUFS
+if_it_has srq add_case "and room in a shared receive queue" not_offered \
+	server.reverse_credits=2 shared_receives=3 error=ENOBUFS
 add_case "a client that serves none drops them" not_served server.reverse_credits=2
 add_case "each direction has its own credits" separate_windows credits=4 reverse_credits=3
 add_case "also on a shared receive queue" separate_windows credits=4 reverse_credits=3 \

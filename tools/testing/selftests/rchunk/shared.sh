@@ -7,8 +7,8 @@
 . "$(dirname "$0")/lib.sh"
 
 # With sanitizers under emulation, the full numbers would take many minutes. A 32-bit
-# kernel has too little vmalloc space for the providers' queues.
-if [[ ${RCHUNK_KERNEL:-stock} != stock ]]; then
+# kernel has too little vmalloc space for the providers' queues, and swiotlb too little room.
+if [[ ${RCHUNK_KERNEL:-stock} != stock ]] || has bouncing_dma; then
 	conns=50 busy=1 rounds=32
 else
 	conns=500 busy=10 rounds=1000
@@ -19,6 +19,12 @@ cut_short()
 	reported shared_cut_short shared_receives=24 inline_size=64K rounds=$rounds &&
 		expect_facts 'cut=>0'
 }
+
+if ! has srq; then
+	add_test "a connection gets a queue of its own" with_facts shares=0 shared_or_not \
+		shared_receives=64
+	run_tests
+fi
 
 add_test "a connection shares the queue" with_facts shares=1 shared_or_not shared_receives=64
 add_case "every form of call" load depth=32 calls=128 shared_receives=64 gather=0

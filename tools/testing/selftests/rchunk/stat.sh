@@ -100,6 +100,9 @@ start_calls()
 
 test_reports()
 {
+	local local_invs=1
+
+	has local_inv || local_invs=0
 	start_calls && run_stat 0 || return
 	expect_lines '[0-9: -]+RDMA is in use through rchunk\.' \
 		"$DEVICE 1 active linkup ethernet ($LINK|-)" \
@@ -107,7 +110,7 @@ test_reports()
 		"$client $DEVICE $address connected 4096 4096 4 4 2 0 0 -" \
 		"$server $DEVICE $ADDR:[0-9]+ connected 4096 4096 0 0 0 4 4 -" \
 		"$client 5 0 98 29 0 0 0 0" "$server 0 1 29 [0-9]+ 0 0 0 0" \
-		"${fact[pool]} $client [0-9]+ 8 8 200000 10 1 1 [0-9]+ 0"
+		"${fact[pool]} $client [0-9]+ 8 8 200000 10 $local_invs 1 [0-9]+ $((1 - local_invs))"
 	resume && expect_problems 0 || return
 	expect_json loaded=true in_use=true interval=null ports.0.port=1 \
 		"connections.0.id=$client" "pools.0.connection=$client" \

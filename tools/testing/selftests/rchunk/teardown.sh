@@ -14,7 +14,7 @@ ended_by()
 		return
 	fi
 
-	needs_own_device && consumer "${@:2}" end=device || return
+	consumer "${@:2}" end=device || return
 	delete_device || fail "cannot delete the device"
 	resume
 	add_device
@@ -25,29 +25,31 @@ declare -A how=(
 	[reset]="a reset" [unlisten]="unlisten" [device]="rdma link delete"
 )
 
-for end in close disconnect server reset unlisten device; do
-	add_test "${how[$end]} with calls sent and queued" ended_by $end calls_in_flight \
+has own_device && device=device || device=''
+
+for end in close disconnect server reset unlisten $device; do
+	add_test "${how[$end]} with calls sent and queued" ended_by "$end" calls_in_flight \
 		credits=4 args=9001 results=9001
-	add_test "${how[$end]} under load" ended_by $end interrupted_load depth=32 calls=48 max=32K
-	add_test "${how[$end]} under load, atomic callbacks" ended_by $end interrupted_load \
+	add_test "${how[$end]} under load" ended_by "$end" interrupted_load depth=32 calls=48 max=32K
+	add_test "${how[$end]} under load, atomic callbacks" ended_by "$end" interrupted_load \
 		depth=32 calls=48 chained=1 atomic=1 service=fetch fetch_bytes=32K
 done
 
-add_test "rdma link delete under load, with a shared receive queue" ended_by device \
-	interrupted_load depth=32 calls=48 max=32K shared_receives=64
+if_it_has own_device add_test "rdma link delete under load, with a shared receive queue" \
+	ended_by device interrupted_load depth=32 calls=48 max=32K shared_receives=64
 
-for end in close device; do
-	add_test "${how[$end]} with inline calls in flight" ended_by $end calls_in_flight \
+for end in close $device; do
+	add_test "${how[$end]} with inline calls in flight" ended_by "$end" calls_in_flight \
 		credits=4 atomic=1
-	add_test "${how[$end]} under load, simple API" ended_by $end interrupted_load \
+	add_test "${how[$end]} under load, simple API" ended_by "$end" interrupted_load \
 		depth=8 threads=8 calls=16 client=simple service=simple
-	add_test "${how[$end]} with work waiting for MRs and the send queue" ended_by $end \
+	add_test "${how[$end]} with work waiting for MRs and the send queue" ended_by "$end" \
 		interrupted_load depth=16 calls=16 max=64K max_mrs=4 send_queue_size=8
-	add_test "${how[$end]} with fetches waiting" ended_by $end waiting_fetches \
+	add_test "${how[$end]} with fetches waiting" ended_by "$end" waiting_fetches \
 		service=fetch args=40K fetch_bytes=64K
-	add_test "an inline reply and request outlive ${how[$end]}" ended_by $end outliving \
+	add_test "an inline reply and request outlive ${how[$end]}" ended_by "$end" outliving \
 		args=1001 results=1001
-	add_test "a Long Reply and a fetched request outlive ${how[$end]}" ended_by $end outliving \
+	add_test "a Long Reply and a fetched request outlive ${how[$end]}" ended_by "$end" outliving \
 		service=fetch call_filler=20000 reply_filler=20000
 done
 

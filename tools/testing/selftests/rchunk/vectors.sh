@@ -13,7 +13,7 @@ add_case "Writes that mix two MRs with the DMA lkey" gather_write first=folio
 
 # siw would send the wrong bytes from an MR that follows a scattered one in a work
 # request: siw_tx_hdt() carries its place in the first page list over to the second.
-if [[ $PROVIDER == siw ]]; then
+if has lends_pages; then
 	add_case "a Send from two scattered MRs is refused" gather_refused
 	add_test "two scattered MRs take two Writes" with_facts writes=2 gather_write first=pages
 else
@@ -30,6 +30,8 @@ for index in "${!KINDS[@]}"; do
 	add_case "Reads and Writes between uneven lists: $near and $far" uneven \
 		local="$near" remote="$far"
 done
+if_it_has gaps add_case "uneven lists with gaps, in SG_GAPS MRs" uneven gaps=1 local=sgl_gaps \
+	remote=bvec_gaps
 
 add_case "a region is used again between syncs" region_reused
 add_case "the stack is refused" stack_refused

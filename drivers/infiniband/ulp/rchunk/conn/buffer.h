@@ -17,8 +17,8 @@ static inline gfp_t rchunk_gfp_spare(gfp_t gfp)
 static inline int rchunk_buffer_map(struct ib_device *device, void *data, u32 size,
 				    enum dma_data_direction direction, u64 *addr)
 {
-	*addr = rchunk_dma_map_single(device, data, size, direction);
-	return rchunk_dma_mapping_error(device, *addr);
+	*addr = ib_dma_map_single(device, data, size, direction);
+	return ib_dma_mapping_error(device, *addr);
 }
 
 /* Fills in @sge, and returns a buffer near the device, or NULL. */

@@ -90,13 +90,13 @@ struct rchunk_link {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	u32 inline_size;		/* the longest Send that goes with IB_SEND_INLINE */
 	struct rchunk_sendq sendq;
 	struct rchunk_recvq *recvq;
 	struct rchunk_recvq_member member;
 	bool shares_recvq;
 	bool accepted;			/* rdma_cm has reported the connection */
 	bool heard;			/* a message has arrived */
-	struct rchunk_audit *audit;	/* in test builds */
 
 	u8 reads_out;
 	u8 reads_in;

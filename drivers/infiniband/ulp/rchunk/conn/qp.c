@@ -6,12 +6,11 @@
 
 #include <linux/semaphore.h>
 
-#include "conn/audit.h"
 #include "conn/link.h"
 #include "conn/qp.h"
-#include "conn/quirks.h"
 #include "conn/srq.h"
 #include "fault.h"
+#include "quirks/queues.h"
 
 #define RCHUNK_MAX_SGES		32U
 #define RCHUNK_MIN_QUEUE	4U
@@ -70,18 +69,26 @@ static int rchunk_qp_size(struct rchunk_link *link)
 	return 0;
 }
 
-/* mlx5 cannot give every entry of its longest send queue all its SGEs, and does not say so. */
+/*
+ * Two limits show only in a refusal. The first irdma adapters take less inline data than the
+ * later ones, and mlx5 cannot give every entry of its longest send queue all its SGEs.
+ */
 static int rchunk_qp_create_fitting(struct rchunk_link *link, struct ib_qp_init_attr *attr)
 {
 	int err;
 
+	link->inline_size = rchunk_inline_send_size(link->pd->device);
 	for (;;) {
-		err = rchunk_fallible(rdma_create_qp(link->id, link->pd, attr), -ENOMEM);
-		if ((err != -ENOMEM && err != -EINVAL) ||
-		    link->config.send_wrs <= RCHUNK_SURE_QUEUE)
-			return err;
-		link->config.send_wrs /= 2;
 		attr->cap.max_send_wr = link->config.send_wrs + 1;
+		attr->cap.max_inline_data = link->inline_size;
+		err = rchunk_fallible(rdma_create_qp(link->id, link->pd, attr), -ENOMEM);
+		if (err == -EINVAL && link->inline_size)
+			link->inline_size = 0;
+		else if ((err == -ENOMEM || err == -EINVAL) &&
+			 link->config.send_wrs > RCHUNK_SURE_QUEUE)
+			link->config.send_wrs /= 2;
+		else
+			return err;
 	}
 }
 
@@ -95,7 +102,6 @@ int rchunk_qp_create(struct rchunk_link *link)
 		.qp_type = IB_QPT_RC,
 	};
 	struct ib_cq *cq;
-	struct ib_qp_cap asked;
 	u32 cq_entries;
 	int err;
 
@@ -103,7 +109,6 @@ int rchunk_qp_create(struct rchunk_link *link)
 	err = rchunk_qp_size(link) ?: rchunk_link_attach_recvq(link);
 	if (err)
 		return err;
-	attr.cap.max_send_wr = link->config.send_wrs + 1;
 	/* Only Reads and Writes have several SGEs, and only the accepting end posts those. */
 	attr.cap.max_send_sge = link->passive ? link->limits.send_sges : 1;
 	attr.srq = link->recvq->srq;
@@ -112,7 +117,6 @@ int rchunk_qp_create(struct rchunk_link *link)
 		attr.cap.max_recv_sge = link->limits.recv_sges;
 	}
 	cq_entries = link->config.send_wrs + link->config.recv_wrs + 2;
-	asked = attr.cap;
 
 	cq = rchunk_fallible(ib_alloc_cq_any(link->pd->device, link, cq_entries, IB_POLL_SOFTIRQ),
 			     ERR_PTR(-ENOMEM));
@@ -126,8 +130,7 @@ int rchunk_qp_create(struct rchunk_link *link)
 	if (err)
 		return err;
 	link->qp = link->id->qp;
-	asked.max_send_wr = link->config.send_wrs + 1;
-	return rchunk_audit_create(link, &asked, cq_entries) ?: rchunk_sendq_alloc(link);
+	return rchunk_sendq_alloc(link);
 }
 
 static void rchunk_qp_drained(struct ib_cq *cq, struct ib_wc *wc)
@@ -224,6 +227,12 @@ void rchunk_qp_fence(struct rchunk_link *link)
 		rchunk_recvq_stop(link->recvq);
 
 	if (link->qp) {
+		/*
+		 * On iWARP this waits for the outcome of a connect. irdma goes on with that even
+		 * if the QP is in error, and after a late success never lets go of the QP.
+		 */
+		if (link->limits.iwarp && !link->passive && !READ_ONCE(link->accepted))
+			rdma_disconnect(link->id);
 		if (!rchunk_fallible(ib_modify_qp(link->qp, &attr, IB_QP_STATE), -EIO))
 			rchunk_qp_drain(link);
 		rdma_disconnect(link->id);
@@ -242,6 +251,5 @@ void rchunk_qp_free(struct rchunk_link *link)
 {
 	rchunk_sends_free(link);
 	rchunk_sendq_free(link);
-	rchunk_audit_free(link);
 	rchunk_link_detach_recvq(link);
 }

@@ -11,10 +11,9 @@
  * suspect, and keeps one Receive reserved.
  */
 
-#include "conn/audit.h"
 #include "conn/buffer.h"
 #include "conn/link.h"
-#include "conn/quirks.h"
+#include "quirks/queues.h"
 
 static void rchunk_recvq_add_free(struct rchunk_recvq *recvq, struct rchunk_recv *recv)
 {
@@ -47,7 +46,6 @@ static void rchunk_recvq_post(struct rchunk_link *link, u32 needed)
 
 	rchunk_count(link->config.counters, RCHUNK_COUNT_RECV_WRS, count);
 	rchunk_count(link->config.counters, RCHUNK_COUNT_RECV_POSTS, 1);
-	rchunk_audit_post_recv(link, first);
 	recvq->stopped = rchunk_fault_cut_receives(&first);
 	if (!first)
 		return;
@@ -117,7 +115,6 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rchunk_recvq *recvq = link->recvq;
 	bool overrun;
 
-	rchunk_audit_recv_done(link);
 	spin_lock(&recvq->lock);
 	overrun = !rchunk_recvq_consume(link, recv) && recvq->srq;
 	recvq->heard += recvq->heard < 2 * RCHUNK_RECV_BATCH;
@@ -147,8 +144,7 @@ static void rchunk_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	recv->invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
 	recv->invalidated_key = wc->ex.invalidate_rkey;
 	if (recv->len)
-		rchunk_dma_sync_single_for_cpu(cq->device, recv->sge.addr, recv->len,
-					       DMA_FROM_DEVICE);
+		ib_dma_sync_single_for_cpu(cq->device, recv->sge.addr, recv->len, DMA_FROM_DEVICE);
 	WRITE_ONCE(link->heard, true);
 	link->ops->receive(link, recv);
 }
@@ -211,8 +207,8 @@ void rchunk_recv_put(struct rchunk_recv *recv)
 		rchunk_recv_free(recv);
 	} else {
 		if (recv->len)
-			rchunk_dma_sync_single_for_device(recvq->pd->device, recv->sge.addr,
-							  recv->len, DMA_FROM_DEVICE);
+			ib_dma_sync_single_for_device(recvq->pd->device, recv->sge.addr, recv->len,
+						      DMA_FROM_DEVICE);
 		rchunk_recvq_add_free(recvq, recv);
 
 		/* Make good at once what an overrun took from other links. */

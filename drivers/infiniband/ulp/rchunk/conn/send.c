@@ -32,8 +32,9 @@ static void rchunk_send_retired(struct ib_cq *cq, struct ib_wc *wc)
 	struct rchunk_link *link = cq->cq_context;
 	struct ib_cqe *owner = send->owner;
 
-	rchunk_dma_sync_single_for_cpu(cq->device, send->sge.addr, send->sge.length,
-				       DMA_TO_DEVICE);
+	if (!(send->wr.send_flags & IB_SEND_INLINE))
+		ib_dma_sync_single_for_cpu(cq->device, send->sge.addr, send->sge.length,
+					   DMA_TO_DEVICE);
 	rchunk_send_put(link, send);
 	if (owner) {
 		wc->wr_cqe = owner;
@@ -55,8 +56,9 @@ static int rchunk_send_alloc(struct rchunk_link *link, gfp_t gfp)
 		kfree(send);
 		return -ENOMEM;
 	}
-	rchunk_dma_sync_single_for_cpu(link->pd->device, send->sge.addr, sendq->buffer_size,
-				       DMA_TO_DEVICE);
+	ib_dma_sync_single_for_cpu(link->pd->device, send->sge.addr, sendq->buffer_size,
+				   DMA_TO_DEVICE);
+	send->inline_sge.addr = (uintptr_t)send->data;
 	send->retired.done = rchunk_send_retired;
 	rchunk_count(link->config.counters, RCHUNK_COUNT_ALLOCATIONS, 1);
 
@@ -107,6 +109,17 @@ void rchunk_send_invalidates(struct rchunk_send *send, u32 key)
 	send->wr.ex.invalidate_rkey = key;
 }
 
+static void rchunk_send_set_len(struct rchunk_link *link, struct rchunk_send *send, u32 len)
+{
+	if (len <= link->inline_size) {
+		send->wr.send_flags |= IB_SEND_INLINE;
+		send->wr.sg_list = &send->inline_sge;
+	} else {
+		ib_dma_sync_single_for_device(link->pd->device, send->sge.addr, len, DMA_TO_DEVICE);
+	}
+	send->wr.sg_list->length = len;
+}
+
 /*
  * Queue @chain and, behind it, a Send of the buffer's first @len bytes. The
  * chain's work requests must last until the ticket that is returned has posted.
@@ -125,8 +138,7 @@ u64 rchunk_send_post(struct rchunk_link *link, struct rchunk_send *send, u32 len
 		chain->last->send_flags |= IB_SEND_SIGNALED;
 
 	send->owner = owner;
-	send->sge.length = len;
-	rchunk_dma_sync_single_for_device(link->pd->device, send->sge.addr, len, DMA_TO_DEVICE);
+	rchunk_send_set_len(link, send, len);
 	rchunk_chain_add(chain, &send->wr);
 	send->wr.wr_cqe = &send->retired;
 
@@ -156,8 +168,8 @@ void rchunk_sends_free(struct rchunk_link *link)
 	struct rchunk_send *send, *next;
 
 	list_for_each_entry_safe(send, next, &sendq->all, all_entry) {
-		rchunk_dma_unmap_single(link->pd->device, send->sge.addr, sendq->buffer_size,
-					DMA_TO_DEVICE);
+		ib_dma_unmap_single(link->pd->device, send->sge.addr, sendq->buffer_size,
+				    DMA_TO_DEVICE);
 		kfree(send->data);
 		kfree(send);
 	}

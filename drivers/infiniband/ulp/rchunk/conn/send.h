@@ -15,6 +15,7 @@ struct rchunk_send {
 	struct list_head free_entry;
 	struct ib_send_wr wr;
 	struct ib_sge sge;
+	struct ib_sge inline_sge;	/* with the CPU's address, for IB_SEND_INLINE */
 	struct ib_cqe retired;
 	struct ib_cqe *owner;
 	bool last_free;

@@ -12,7 +12,6 @@
  * and they clean up after the fence.
  */
 
-#include "conn/audit.h"
 #include "conn/link.h"
 #include "conn/watchdog.h"
 #include "fault.h"
@@ -71,7 +70,6 @@ static void rchunk_sendq_pump(struct rchunk_link *link)
 	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_WRS, count);
 	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_POSTS, 1);
 
-	rchunk_audit_post_send(link, first);
 	err = rchunk_post_send(link->qp, first);
 	if (unlikely(err)) {
 		/* Part of the chain may be live, and only the fence can end that. */
@@ -124,7 +122,6 @@ static void rchunk_sendq_done(struct ib_cq *cq, struct ib_wc *wc)
 		rchunk_link_fail_wc(link, "send", wc->status);
 		return;
 	}
-	rchunk_audit_send_done(link, wc);
 	rchunk_count(link->config.counters, RCHUNK_COUNT_SEND_COMPLETIONS, 1);
 	slot->awaited = false;
 	sendq->completed = max(sendq->completed, slot->number + 1);

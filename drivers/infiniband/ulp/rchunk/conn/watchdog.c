@@ -2,8 +2,8 @@
 /* A link's time limits. Each timer runs only while something is awaited. */
 
 #include "conn/link.h"
-#include "conn/quirks.h"
 #include "conn/watchdog.h"
+#include "quirks/queues.h"
 #include "workqueues.h"
 
 #define RCHUNK_NUDGES	8	/* one each time that the timer runs */

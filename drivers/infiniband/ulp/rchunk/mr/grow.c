@@ -5,6 +5,7 @@
  * all pools share a single thread.
  */
 
+#include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
@@ -21,7 +22,8 @@
 /* Adds an idle MR. Calls do not overlap, so room that the caller saw is still there. */
 int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 {
-	enum ib_mr_type type = pool->limits.gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG;
+	bool gaps = rchunk_class_has_gaps(pool, index);
+	enum ib_mr_type type = gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG;
 	u32 size = rchunk_class_size(pool, index);
 	struct rchunk_class *class = &pool->classes[index];
 	struct rchunk_mr *mr;
@@ -37,6 +39,9 @@ int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 		kfree(mr);
 		return PTR_ERR(ib);
 	}
+
+	/* A driver may give the new MR the index, and so the keys, of one that was just revoked. */
+	ib_update_fast_reg_key(ib, get_random_u8());
 	mr->ib = ib;
 	mr->class = index;
 

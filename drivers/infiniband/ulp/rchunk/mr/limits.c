@@ -3,13 +3,13 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "mr/debug.h"
 #include "mr/pool.h"
+#include "quirks/mrs.h"
+#include "quirks/queues.h"
 
 int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits *limits)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
-	bool siw = device->ops.driver_id == RDMA_DRIVER_SIW;
 	bool iwarp = rdma_protocol_iwarp(device, port);
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
@@ -26,6 +26,7 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 		.send_sges	= attrs->max_send_sge,
 		.recv_sges	= attrs->max_recv_sge,
 		.read_sges	= min_t(u32, attrs->max_sge_rd, attrs->max_send_sge),
+		.fast_read_sges	= attrs->max_sgl_rd,
 		.queue_wrs	= attrs->max_qp_wr,
 		.srq_wrs	= attrs->max_srq && device->ops.create_srq ? attrs->max_srq_wr : 0,
 		.cq_entries	= attrs->max_cqe,
@@ -33,19 +34,14 @@ int rchunk_limits_query(struct ib_device *device, u32 port, struct rchunk_limits
 		.reads_in	= attrs->max_qp_rd_atom,
 		.gaps		= attrs->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp		= iwarp,
-		.lends_pages	= siw,
-		.lax_invalidate	= siw,
-		.one_page_list	= siw,
 	};
+	rchunk_set_mr_quirks(device, limits);
 
 	/* An iWARP Read Request names one sink (RFC 5040, 4.4), whatever the driver reports. */
 	if (iwarp || !limits->read_sges)
 		limits->read_sges = 1;
-
-	/* These never say that a QP has finished with an SRQ, so each close would shrink it. */
-	if (device->ops.driver_id == RDMA_DRIVER_IRDMA || device->ops.driver_id == RDMA_DRIVER_QEDR)
+	if (rchunk_srqs_are_unusable(device))
 		limits->srq_wrs = 0;
-	rchunk_debug_narrow(limits);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rchunk_limits_query);

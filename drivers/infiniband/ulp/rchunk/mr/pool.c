@@ -5,6 +5,7 @@
  * request is not starved by small ones.
  */
 
+#include <linux/overflow.h>
 #include <linux/slab.h>
 
 #include "fault.h"
@@ -18,20 +19,24 @@
 
 static_assert(sizeof_field(struct rchunk_waiter, wanted) >= RCHUNK_MR_CLASSES * sizeof(u32));
 
-/* A larger MR stands in only while the pool cannot add one of the right size. */
+/*
+ * An idle MR of a higher class will do, since making one can take a firmware command. Without
+ * LOCAL_INV, use may destroy it, so there it stands in only while the pool cannot grow.
+ */
 bool rchunk_pool_can_serve(const struct rchunk_pool *pool, const u32 *wanted)
 {
-	bool stand_in = pool->starved || pool->stats.mrs >= pool->max_mrs;
-	u32 spare = 0;
+	bool stand_in = !pool->limits.no_local_invalidate || pool->starved ||
+			pool->stats.mrs >= pool->max_mrs;
+	u32 left, spare = 0;
 	int class;
 
 	lockdep_assert_held(&pool->lock);
 
 	for (class = pool->top; class >= 0; class--) {
-		spare += pool->classes[class].nr_idle;
-		if (spare < wanted[class])
+		if (check_sub_overflow(spare + pool->classes[class].nr_idle, wanted[class], &left))
 			return false;
-		spare = stand_in ? spare - wanted[class] : 0;
+		if (stand_in)
+			spare = rchunk_class_is_small_gaps(pool, class) ? min(spare, left) : left;
 	}
 	return true;
 }
@@ -146,6 +151,23 @@ static void rchunk_pool_wait(struct rchunk_pool *pool, struct rchunk_waiter *wai
 	rchunk_grow_kick(pool);
 }
 
+/* That class has no idle MR. Makes it grow, and returns the next one up that can stand in. */
+static struct rchunk_class *rchunk_pool_stand_in(struct rchunk_pool *pool, unsigned int index)
+{
+	struct rchunk_class *class = &pool->classes[index];
+
+	class->target = max(class->target, class->count + 1);
+	rchunk_grow_kick(pool);
+
+	while (!pool->classes[index].nr_idle || rchunk_class_is_small_gaps(pool, index))
+		index++;
+	class = &pool->classes[index];
+	list_first_entry(&class->idle, struct rchunk_mr, entry)->stands_in = true;
+	class->standing_in++;
+	pool->stats.stand_ins++;
+	return class;
+}
+
 /* Taking the smallest MR that fits never spoils what rchunk_pool_can_serve() found. */
 static void rchunk_pool_lend(struct rchunk_pool *pool, struct rchunk_region *region)
 {
@@ -158,8 +180,8 @@ static void rchunk_pool_lend(struct rchunk_pool *pool, struct rchunk_region *reg
 	for (i = 0; i < region->nr_mrs; i++) {
 		struct rchunk_class *class = &pool->classes[region->spans[i].class];
 
-		while (!class->nr_idle)
-			class++;
+		if (unlikely(!class->nr_idle))
+			class = rchunk_pool_stand_in(pool, region->spans[i].class);
 		list_move_tail(class->idle.next, &region->mrs);
 		class->nr_idle--;
 		class->unused = min(class->unused, class->nr_idle);
@@ -223,7 +245,7 @@ int rchunk_pool_get_mrs(struct rchunk_pool *pool, struct rchunk_region *const *r
 }
 EXPORT_SYMBOL_GPL(rchunk_pool_get_mrs);
 
-/* Takes back a region's MRs, none of which the device holds valid. */
+/* Takes back a region's MRs, none of which a peer can use. */
 void rchunk_pool_put_mrs(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes)
 {
 	struct rchunk_mr *mr, *next;
@@ -232,6 +254,8 @@ void rchunk_pool_put_mrs(struct rchunk_pool *pool, struct list_head *mrs, u32 by
 	list_for_each_entry_safe(mr, next, mrs, entry) {
 		list_move(&mr->entry, &pool->classes[mr->class].idle);
 		pool->classes[mr->class].nr_idle++;
+		pool->classes[mr->class].standing_in -= mr->stands_in;
+		mr->stands_in = false;
 		pool->stats.mrs_in_use--;
 	}
 	pool->stats.registered_bytes -= bytes;
@@ -243,19 +267,21 @@ void rchunk_pool_put_mrs(struct rchunk_pool *pool, struct list_head *mrs, u32 by
 /* Destroys a region's MRs. That leaves their classes below target, so they grow back. */
 int rchunk_pool_replace(struct rchunk_pool *pool, struct list_head *mrs, u32 bytes)
 {
-	u32 lost[RCHUNK_MR_CLASSES] = {};
+	u32 lost[RCHUNK_MR_CLASSES] = {}, stood_in[RCHUNK_MR_CLASSES] = {};
 	struct rchunk_mr *mr, *next;
 	unsigned int class;
 	int err = 0;
 
 	list_for_each_entry_safe(mr, next, mrs, entry) {
 		lost[mr->class]++;
+		stood_in[mr->class] += mr->stands_in;
 		err = rchunk_mr_destroy(pool, mr) ?: err;
 	}
 
 	spin_lock_bh(&pool->lock);
 	for (class = 0; class <= pool->top; class++) {
 		pool->classes[class].count -= lost[class];
+		pool->classes[class].standing_in -= stood_in[class];
 		pool->stats.mrs -= lost[class];
 		pool->stats.mrs_in_use -= lost[class];
 		pool->stats.replaced += lost[class];
@@ -281,7 +307,7 @@ static void rchunk_pool_init(struct rchunk_pool *pool, struct ib_pd *pd,
 	pool->max_mrs = min3(params->max_mrs ?: RCHUNK_DEFAULT_MAX_MRS, limits->max_mrs,
 			     (u32)INT_MAX);
 	pool->reserve_mrs = params->reserve_mrs;
-	pool->top = rchunk_mr_class(pool->limits.mr_pages);
+	pool->top = rchunk_mr_class(pool->limits.mr_pages) + 2 * limits->gaps;
 
 	rchunk_cache_init(&pool->region_cache);
 	rchunk_cache_init(&pool->rw_cache);

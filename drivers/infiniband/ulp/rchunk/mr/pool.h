@@ -9,12 +9,19 @@
 #include "cache.h"
 
 /*
- * An MR's size is in pages, or with SG_GAPS in list entries. The classes are 2,
- * 8, 32 and so on; the smallest holds a page's worth of bytes at any offset.
- * Drivers allocate an MR's page list in one piece, hence the upper limit.
+ * Ordinary MRs come in classes of 2, 8, 32 and so on pages; the smallest holds a
+ * page's worth of bytes at any offset. Drivers allocate an MR's page list in one
+ * piece, hence the upper limit.
+ *
+ * A device with SG_GAPS has two more classes above those, for regions with gaps: a
+ * small one, and one with as many entries as the largest ordinary MR has pages.
+ *
+ * An MR can stand in for one of any lower class, so the reserve can serve anyone.
+ * The exception is the small SG_GAPS class, which stands in for no other.
  */
-#define RCHUNK_MR_CLASSES	6
-#define RCHUNK_MR_PAGES		(2U << 2 * (RCHUNK_MR_CLASSES - 1))
+#define RCHUNK_MR_PAGES		2048U
+#define RCHUNK_MR_CLASSES	8
+#define RCHUNK_SMALL_GAPS	32U
 
 static inline unsigned int rchunk_mr_class(u32 size)
 {
@@ -25,7 +32,9 @@ struct rchunk_mr {
 	struct list_head entry;		/* in a class, a region or the retired list */
 	struct ib_mr *ib;
 	unsigned int class;
+	bool stands_in;			/* is lent to a region of a lower class */
 	bool live;			/* registered, and not yet invalidated */
+	bool owes_invalidate;		/* @inv_wr must be posted before the next REG_MR */
 	struct ib_reg_wr reg_wr;
 	struct ib_send_wr inv_wr;
 };
@@ -34,6 +43,7 @@ struct rchunk_class {
 	struct list_head idle;		/* the most recently used first */
 	u32 nr_idle;
 	u32 count;			/* idle or held */
+	u32 standing_in;		/* of those that are held */
 	u32 target;			/* the count that growth aims for */
 	u32 wanted;			/* by all waiters together */
 	u32 unused;			/* the lowest nr_idle of this ageing period */
@@ -73,10 +83,22 @@ struct rchunk_pool {
 	struct kobject *kobj;
 };
 
+static inline bool rchunk_class_has_gaps(const struct rchunk_pool *pool, unsigned int class)
+{
+	return pool->limits.gaps && class + 1 >= pool->top;
+}
+
+static inline bool rchunk_class_is_small_gaps(const struct rchunk_pool *pool, unsigned int class)
+{
+	return pool->limits.gaps && class + 1 == pool->top;
+}
+
 /* The entries in an MR of that class. */
 static inline u32 rchunk_class_size(const struct rchunk_pool *pool, unsigned int class)
 {
-	return min(2U << 2 * class, pool->limits.mr_pages);
+	u32 size = rchunk_class_is_small_gaps(pool, class) ? RCHUNK_SMALL_GAPS : 2U << 2 * class;
+
+	return min(size, pool->limits.mr_pages);
 }
 
 /* pool.c */

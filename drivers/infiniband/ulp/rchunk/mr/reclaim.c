@@ -19,11 +19,19 @@ static DEFINE_SPINLOCK(rchunk_pools_lock);
 
 static struct shrinker *rchunk_shrinker;
 
+/* How many MRs a class must keep. One that stands in is no part of the reserve meanwhile. */
+static u32 rchunk_pool_floor(const struct rchunk_pool *pool, unsigned int index)
+{
+	if (index != pool->top || !pool->reserve_mrs)
+		return 0;
+	return pool->reserve_mrs + pool->classes[index].standing_in;
+}
+
 /* Idle MRs that neither a waiter nor the reserve has a claim on. */
 static u32 rchunk_pool_spare(const struct rchunk_pool *pool, unsigned int index)
 {
 	const struct rchunk_class *class = &pool->classes[index];
-	u32 reserve = index == pool->top ? pool->reserve_mrs : 0;
+	u32 reserve = rchunk_pool_floor(pool, index);
 
 	if (class->nr_idle <= class->wanted || class->count <= reserve)
 		return 0;
@@ -56,6 +64,9 @@ static void rchunk_age_work(struct work_struct *work)
 
 		rchunk_pool_retire(pool, i, min(class->unused, rchunk_pool_spare(pool, i)));
 		class->unused = class->nr_idle;
+
+		/* A slow or abandoned call can keep a reserve MR for ever. */
+		class->target = max(class->target, rchunk_pool_floor(pool, i));
 	}
 	pool->has_unmet = false;
 	rchunk_grow_kick(pool);

@@ -9,6 +9,8 @@
 #include "mr/buf.h"
 #include "mr/region.h"
 #include "mr/trace.h"
+#include "mr/transport.h"
+#include "visibility.h"
 
 #define RCHUNK_MAP_FLAGS	(RCHUNK_MAP_LOCAL_MR | RCHUNK_MAP_STABLE)
 
@@ -172,8 +174,8 @@ struct rchunk_region *rchunk_region_map(struct rchunk_pool *pool, const struct r
 	rchunk_region_fill(region, bufs, nr_bufs, frame.max_entry);
 
 	rchunk_vmaps_flush(region);
-	mapped = rchunk_fallible(rchunk_dma_map_sg(pool->pd->device, region->sgl, region->nents,
-						   rchunk_region_dir(region)), 0);
+	mapped = rchunk_fallible(ib_dma_map_sg(pool->pd->device, region->sgl, region->nents,
+					       rchunk_region_dir(region)), 0);
 	if (mapped <= 0) {
 		rchunk_block_put(region->block);
 		return ERR_PTR(-EIO);
@@ -226,8 +228,8 @@ EXPORT_SYMBOL_GPL(rchunk_region_sync_for_device);
 /* Give the owner's memory back to the CPU. */
 void rchunk_region_release_memory(struct rchunk_region *region)
 {
-	rchunk_dma_unmap_sg(region->pool->pd->device, region->sgl, region->nents,
-			    rchunk_region_dir(region));
+	ib_dma_unmap_sg(region->pool->pd->device, region->sgl, region->nents,
+			rchunk_region_dir(region));
 	rchunk_vmaps_invalidate(region);
 	region->nr_mapped = 0;
 }
@@ -255,6 +257,22 @@ int rchunk_region_unmap(struct rchunk_region *region)
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rchunk_region_unmap);
+
+/* End a region whose work requests, if any were built, were never posted. Process or atomic. */
+void rchunk_region_withdraw(struct rchunk_region *region)
+{
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		if (mr->live)
+			trace_rchunk_key_invalidate(region->pool->id, mr->ib->rkey,
+						    RCHUNK_KEY_UNUSED);
+		mr->live = false;
+	}
+	region->nr_live = 0;
+	WARN_ON_ONCE(rchunk_region_unmap(region));
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_region_withdraw);
 
 /* A key that is no longer live proves nothing here: its LOCAL_INV may have been flushed. */
 int rchunk_region_revoke(struct rchunk_region *region)

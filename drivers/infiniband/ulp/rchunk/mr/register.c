@@ -10,6 +10,7 @@
 #include "mr/region.h"
 #include "mr/trace.h"
 #include "mr/transport.h"
+#include "quirks/mrs.h"
 #include "visibility.h"
 
 void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr)
@@ -86,6 +87,11 @@ static void rchunk_mr_register(struct rchunk_region *region, struct rchunk_mr *m
 	u32 len = region->spans[index].len;
 	struct ib_mr *ib = mr->ib;
 
+	if (mr->owes_invalidate) {
+		mr->inv_wr.send_flags = 0;
+		rchunk_chain_add(chain, &mr->inv_wr);
+	}
+
 	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
 	if (rchunk_role_is_remote(region->role))
 		region->segments[index] = (struct rchunk_segment){ ib->rkey, len, ib->iova };
@@ -134,64 +140,68 @@ static bool rchunk_iova_valid(const struct rchunk_region *region, enum rchunk_io
 	return false;
 }
 
-/* rdmavt checks an lkey against the address at mapping, and ignores the iova of its REG_MR. */
-static bool rchunk_region_needs_dma_iova(const struct rchunk_region *region)
+/* The drivers that sleep here do so to allocate, which must not wait for I/O. */
+static int rchunk_region_load_noio(struct rchunk_region *region, bool dma, u64 page)
 {
-	enum rdma_driver_id driver = region->pool->pd->device->ops.driver_id;
+	unsigned int noio = memalloc_noio_save();
+	int err;
 
-	return !rchunk_role_is_remote(region->role) &&
-	       (driver == RDMA_DRIVER_HFI1 || driver == RDMA_DRIVER_QIB);
+	might_sleep();
+	err = rchunk_region_load(region, dma, page);
+	memalloc_noio_restore(noio);
+	return err;
 }
 
 int rchunk_region_register(struct rchunk_region *region, enum rchunk_iova_mode mode, u64 iova,
 			   struct rchunk_chain *chain)
 {
-	bool dma = mode == RCHUNK_IOVA_DMA || rchunk_region_needs_dma_iova(region);
-	unsigned int noio;
+	bool dma = mode == RCHUNK_IOVA_DMA;
 	int err;
 
 	if (!region->nr_mrs)
 		return 0;
-
-	/* Few drivers sleep here (hns does), so say it on all of them. */
-	might_sleep();
 	if (region->registered || list_empty(&region->mrs) ||
 	    !rchunk_iova_valid(region, mode, iova))
 		return -EINVAL;
 
-	noio = memalloc_noio_save();
-	err = rchunk_region_load(region, dma, round_down(iova, PAGE_SIZE));
-	memalloc_noio_restore(noio);
+	if (!rchunk_role_is_remote(region->role))
+		dma |= rchunk_lkeys_ignore_iova(region->pool->pd->device);
+	if (region->pool->limits.atomic_register)
+		err = rchunk_region_load(region, dma, round_down(iova, PAGE_SIZE));
+	else
+		err = rchunk_region_load_noio(region, dma, round_down(iova, PAGE_SIZE));
 	if (!err)
 		rchunk_region_add_wrs(region, dma, chain);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rchunk_region_register);
 
-static bool rchunk_region_mrs_save_writes(const struct rchunk_region *region)
+/* Would MRs make a sink's Reads faster, or a source's Writes fewer? */
+static bool rchunk_region_mrs_are_cheaper(const struct rchunk_region *region)
 {
+	const struct rchunk_limits *limits = &region->pool->limits;
 	unsigned int i, pieces = 0;
 
 	for (i = 0; i < region->nr_mrs; i++)
 		pieces += region->spans[i].nr_pieces;
-	return DIV_ROUND_UP(pieces, region->pool->limits.send_sges) > region->nr_mrs;
+	if (region->role == RCHUNK_ROLE_READ_SINK)
+		return pieces > limits->fast_read_sges * region->nr_mrs;
+	return DIV_ROUND_UP(pieces, limits->send_sges) > region->nr_mrs;
 }
 
 /*
- * For a source that was mapped with RCHUNK_MAP_LOCAL_MR. If MRs would save Writes, and are
- * idle, build their REG_MRs. If not, the region goes on with the DMA lkey. So this never
- * waits or fails. It may be atomic, and is only for providers whose registration is.
+ * For a region that has MRs only because of RCHUNK_MAP_LOCAL_MR. If they are cheaper than
+ * SGEs, and idle, build their REG_MRs. If not, the region goes on with the DMA lkey. So this
+ * never waits or fails. The context is that of rchunk_region_register().
  */
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain)
 {
-	if (!rchunk_region_mrs_save_writes(region) ||
+	if (!rchunk_region_mrs_are_cheaper(region) ||
 	    rchunk_pool_get_mrs(region->pool, &region, 1, NULL)) {
 		rchunk_split_into_sges(region);
-	} else if (rchunk_region_load(region, false, 0)) {
+	} else if (rchunk_region_register(region, RCHUNK_IOVA_BASE, 0, chain)) {
 		rchunk_pool_put_mrs(region->pool, &region->mrs, region->len);
 		rchunk_split_into_sges(region);
-	} else {
-		rchunk_region_add_wrs(region, false, chain);
 	}
 }
 EXPORT_SYMBOL_FOR_TESTS(rchunk_region_register_if_cheaper);
@@ -208,10 +218,17 @@ void rchunk_mr_invalidated(struct rchunk_region *region, struct rchunk_mr *mr, b
 	struct rchunk_pool *pool = region->pool;
 
 	mr->live = false;
+	mr->owes_invalidate = false;
 	region->nr_live--;
 	atomic64_inc(by_peer ? &pool->remote_invalidations : &pool->local_invalidations);
 	trace_rchunk_key_invalidate(pool->id, mr->ib->rkey,
 				    by_peer ? RCHUNK_KEY_REMOTE : RCHUNK_KEY_LOCAL);
+}
+
+/* Has the region a key that nobody has invalidated? */
+bool rchunk_region_is_live(const struct rchunk_region *region)
+{
+	return region->nr_live;
 }
 
 /* Is @key one of a registered remote region's, valid or not? */
@@ -239,6 +256,15 @@ bool rchunk_region_claim_key(struct rchunk_region *region, u32 key)
 }
 EXPORT_SYMBOL_GPL(rchunk_region_claim_key);
 
+static void rchunk_mr_invalidate(struct rchunk_region *region, struct rchunk_mr *mr)
+{
+	mr->inv_wr = (struct ib_send_wr){
+		.opcode			= IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey	= mr->ib->rkey,
+	};
+	rchunk_mr_invalidated(region, mr, false);
+}
+
 void rchunk_region_invalidate(struct rchunk_region *region, struct rchunk_chain *chain)
 {
 	struct rchunk_mr *mr;
@@ -246,12 +272,28 @@ void rchunk_region_invalidate(struct rchunk_region *region, struct rchunk_chain 
 	list_for_each_entry(mr, &region->mrs, entry) {
 		if (!mr->live)
 			continue;
-		mr->inv_wr = (struct ib_send_wr){
-			.opcode			= IB_WR_LOCAL_INV,
-			.ex.invalidate_rkey	= mr->ib->rkey,
-		};
+		rchunk_mr_invalidate(region, mr);
 		rchunk_chain_add(chain, &mr->inv_wr);
-		rchunk_mr_invalidated(region, mr, false);
 	}
 }
 EXPORT_SYMBOL_GPL(rchunk_region_invalidate);
+
+/*
+ * For a region whose work has completed, and whose live keys grant a peer nothing. They may
+ * then stay valid after unmapping, so each LOCAL_INV goes in front of its MR's next REG_MR,
+ * where it costs neither a fence nor a completion. All the pool's chains must go to one QP.
+ * The MR is mapped again while still valid, which mlx5 allows and a software provider may not.
+ */
+void rchunk_region_invalidate_later(struct rchunk_region *region)
+{
+	struct rchunk_mr *mr;
+
+	list_for_each_entry(mr, &region->mrs, entry) {
+		if (!mr->live)
+			continue;
+		WARN_ON_ONCE(mr->reg_wr.access & ~IB_ACCESS_LOCAL_WRITE);
+		rchunk_mr_invalidate(region, mr);
+		mr->owes_invalidate = true;
+	}
+}
+EXPORT_SYMBOL_FOR_TESTS(rchunk_region_invalidate_later);

@@ -4,8 +4,9 @@
  * an IOMMU or a bounce buffer can both close gaps and open them.
  *
  * An ordinary MR is a list of pages, so its bytes can jump only from the end of
- * one page to the start of another. An SG_GAPS MR is a list of any extents. It too gets
- * an entry for each page's worth of bytes, so that substitute.c can move it to single pages.
+ * one page to the start of another. Any other jump is a gap. An SG_GAPS MR is a list of
+ * any extents, but is slower, so only a region with a gap takes that type. It holds no more
+ * than a page's worth of bytes for each entry, so that substitute.c can move it to single pages.
  * Either way, whatever fits in an MR still fits with its head cut off, so
  * filling each MR before starting the next gives the fewest.
  *
@@ -27,7 +28,8 @@ struct rchunk_splitter {
 	struct scatterlist *piece;	/* the next free one */
 	u32 used;			/* pages or entries in @span */
 	u32 capacity;
-	bool gaps;
+	bool gaps;			/* the MRs are of type SG_GAPS */
+	unsigned int top;		/* the pool's highest class */
 };
 
 /* Takes the longest run of consecutive addresses off the array that ends at @end. */
@@ -50,9 +52,15 @@ size_t rchunk_split_max_pieces(const struct rchunk_limits *limits, size_t nents,
 
 static void rchunk_span_close(struct rchunk_splitter *splitter)
 {
+	struct rchunk_span *span = splitter->span;
+
 	sg_mark_end(splitter->piece - 1);
-	splitter->span->class = rchunk_mr_class(max_t(u32, splitter->used,
-						      PFN_UP(splitter->span->len)));
+	if (!splitter->gaps)
+		span->class = rchunk_mr_class(splitter->used);
+	else if (max_t(u32, splitter->used, PFN_UP(span->len)) <= RCHUNK_SMALL_GAPS)
+		span->class = splitter->top - 1;
+	else
+		span->class = splitter->top;
 	splitter->span++;
 	splitter->used = 0;
 }
@@ -84,14 +92,16 @@ static void rchunk_span_add(struct rchunk_splitter *splitter, struct rchunk_exte
 	extent->len -= len;
 }
 
-void rchunk_split_into_mrs(struct rchunk_region *region)
+/* Returns false at the first gap if SG_GAPS MRs, which @gaps asks for, could be had. */
+static bool rchunk_split(struct rchunk_region *region, bool gaps)
 {
 	struct scatterlist *sg = region->sgl, *end = sg + region->nr_mapped;
 	struct rchunk_splitter splitter = {
 		.span		= region->spans,
 		.piece		= region->pieces,
 		.capacity	= region->pool->limits.mr_pages,
-		.gaps		= region->pool->limits.gaps,
+		.gaps		= gaps,
+		.top		= region->pool->top,
 	};
 	u64 high_bits = rchunk_debug_high_bits(region->pool->pd->device);
 	u64 last_end = 0;
@@ -100,8 +110,13 @@ void rchunk_split_into_mrs(struct rchunk_region *region)
 		struct rchunk_extent extent = rchunk_next_extent(&sg, end);
 
 		extent.addr |= high_bits;
-		if (splitter.used && !splitter.gaps && rchunk_page_offset(last_end | extent.addr))
-			rchunk_span_close(&splitter);
+		if (!gaps && splitter.piece != region->pieces &&
+		    rchunk_page_offset(last_end | extent.addr)) {
+			if (region->pool->limits.gaps)
+				return false;
+			if (splitter.used)
+				rchunk_span_close(&splitter);
+		}
 		last_end = extent.addr + extent.len;
 
 		do {
@@ -116,6 +131,13 @@ void rchunk_split_into_mrs(struct rchunk_region *region)
 
 	region->nr_mrs = splitter.span - region->spans;
 	region->nr_sges = region->nr_mrs;
+	return true;
+}
+
+void rchunk_split_into_mrs(struct rchunk_region *region)
+{
+	if (!rchunk_split(region, false))
+		rchunk_split(region, true);
 }
 
 void rchunk_split_into_sges(struct rchunk_region *region)

@@ -45,6 +45,7 @@ static const struct rchunk_attr rchunk_pool_attrs[] = {
 	RCHUNK_STAT(local_invalidations),
 	RCHUNK_STAT(remote_invalidations),
 	RCHUNK_STAT(waits),
+	RCHUNK_STAT(stand_ins),
 	RCHUNK_STAT(replaced),
 	RCHUNK_STAT(retired),
 	RCHUNK_STAT(allocations),

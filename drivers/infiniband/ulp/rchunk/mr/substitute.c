@@ -6,8 +6,8 @@
  *
  * rchunk_substitute_create() makes that memory. The caller then invalidates the keys and
  * waits for the completion. rchunk_substitute_register() unmaps the owner's memory, and
- * builds REG_MRs with the keys and iovas that the MRs had. An MR's page list may change
- * only while its key is invalid, so the two steps cannot share a chain.
+ * builds REG_MRs with the keys and iovas that the MRs had. A peer's key must be invalid
+ * while its MR's page list changes, so the two steps cannot share a chain.
  *
  * The new page lists have an entry for each page. siw needs that: in the middle of a
  * Write it remembers an index into the old list, and searches forwards from there.
@@ -15,7 +15,6 @@
 
 #include <linux/slab.h>
 
-#include "dma.h"
 #include "fault.h"
 #include "mr/buf.h"
 #include "mr/region.h"
@@ -36,11 +35,13 @@ struct rchunk_substitute {
 	struct rchunk_substitute_page pages[];
 };
 
-/* Each MR starts in a page of its own: at its iova's offset, unless it is of type SG_GAPS. */
+/* Each MR starts in a page of its own: at its iova's offset, unless the region has gaps. */
 static u32 rchunk_segment_offset(const struct rchunk_region *region,
 				 const struct rchunk_segment *segment)
 {
-	return region->pool->limits.gaps ? 0 : rchunk_page_offset(segment->iova);
+	if (rchunk_class_has_gaps(region->pool, region->spans->class))
+		return 0;
+	return rchunk_page_offset(segment->iova);
 }
 
 static unsigned int rchunk_segment_pages(const struct rchunk_region *region,
@@ -99,9 +100,8 @@ static int rchunk_substitute_add(struct rchunk_region *region, struct sg_mapping
 	if (len)
 		rchunk_miter_copy(from, page->data + offset, len);
 
-	page->addr = rchunk_dma_map_single(device, page->data, PAGE_SIZE,
-					   rchunk_region_dir(region));
-	if (rchunk_dma_mapping_error(device, page->addr)) {
+	page->addr = ib_dma_map_single(device, page->data, PAGE_SIZE, rchunk_region_dir(region));
+	if (ib_dma_mapping_error(device, page->addr)) {
 		kfree(page->data);
 		return -ENOMEM;
 	}
@@ -204,8 +204,8 @@ void rchunk_substitute_free(struct rchunk_region *region)
 	unsigned int i;
 
 	for (i = 0; i < substitute->nr_pages; i++) {
-		rchunk_dma_unmap_single(region->pool->pd->device, substitute->pages[i].addr,
-					PAGE_SIZE, rchunk_region_dir(region));
+		ib_dma_unmap_single(region->pool->pd->device, substitute->pages[i].addr,
+				    PAGE_SIZE, rchunk_region_dir(region));
 		kfree(substitute->pages[i].data);
 	}
 	rchunk_block_put(substitute->block);

@@ -13,6 +13,7 @@
 #define RCHUNK_KEY_LOCAL	0
 #define RCHUNK_KEY_REMOTE	1
 #define RCHUNK_KEY_REVOKED	2
+#define RCHUNK_KEY_UNUSED	3	/* its REG_MR was built, and never posted */
 
 TRACE_DEFINE_ENUM(RCHUNK_ROLE_REMOTE_SOURCE);
 TRACE_DEFINE_ENUM(RCHUNK_ROLE_REMOTE_SINK);
@@ -67,7 +68,8 @@ TRACE_EVENT(rchunk_key_invalidate,
 		      __print_symbolic(__entry->how,
 				       { RCHUNK_KEY_LOCAL, "local" },
 				       { RCHUNK_KEY_REMOTE, "remote" },
-				       { RCHUNK_KEY_REVOKED, "revoked" }))
+				       { RCHUNK_KEY_REVOKED, "revoked" },
+				       { RCHUNK_KEY_UNUSED, "unused" }))
 );
 
 TRACE_EVENT(rchunk_pool_grow,

@@ -13,8 +13,13 @@ struct rchunk_pool *rchunk_pool_create_under(struct kobject *parent, struct ib_p
 					     const struct rchunk_pool_params *params);
 bool rchunk_pool_is_exhausted(struct rchunk_pool *pool);
 
+/* region.c */
+void rchunk_region_withdraw(struct rchunk_region *region);
+
 /* register.c */
 void rchunk_region_register_if_cheaper(struct rchunk_region *region, struct rchunk_chain *chain);
+void rchunk_region_invalidate_later(struct rchunk_region *region);
+bool rchunk_region_is_live(const struct rchunk_region *region);
 bool rchunk_region_has_key(const struct rchunk_region *region, u32 key);
 
 /* substitute.c */

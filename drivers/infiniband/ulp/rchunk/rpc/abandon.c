@@ -19,6 +19,8 @@
  * is slow to answer. But siw may have a source's pages in TCP's hands, and only the answer
  * shows that TCP has finished with them, so there the call still waits for that.
  *
+ * A device without LOCAL_INV cannot move a key, so there only the fence frees such a call.
+ *
  * One slot at a time is between steps 3 and 4, so that no other's work lengthens that gap.
  *
  * A reply that comes before step 3 ends the call as usual, unless the worker is copying from
@@ -29,8 +31,8 @@
  * The lists and each slot's state are under the connection's lock.
  */
 
-#include "conn/quirks.h"
 #include "mr/transport.h"
+#include "quirks/queues.h"
 #include "rpc/call.h"
 
 #define RCHUNK_PAUSE_TIMEOUT	(2 * HZ)
@@ -299,6 +301,11 @@ void rchunk_slot_let_go(struct rchunk_slot *slot)
 
 	if (!rchunk_stages_borrowed(slot->stages, slot->nr_stages)) {
 		rchunk_slot_abandon(slot);
+	} else if (session->link.limits.no_local_invalidate) {
+		rchunk_conn_warn(session->conn,
+				 "closing to take back the memory of XID %#x: no LOCAL_INV",
+				 be32_to_cpu(slot->xid));
+		rchunk_link_fail(&session->link, -ECONNRESET);
 	} else if (slot->state == RCHUNK_SLOT_SENT) {
 		slot->state = RCHUNK_SLOT_COPYING;
 		slot->detached_at = jiffies;

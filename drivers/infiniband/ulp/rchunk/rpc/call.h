@@ -59,7 +59,7 @@ struct rchunk_slot {
 	struct rchunk_stage stages[RCHUNK_MAX_STAGES];
 
 	/* Like @stages, these are not cleared. */
-	struct list_head state_entry;	/* in one of the requester's lists for abandon.c */
+	struct list_head state_entry;	/* in the requester's @revoking, or a list of abandon.c */
 	u64 number;			/* of its query, and later among the abandoned */
 	unsigned long detached_at;	/* when it began to copy, and later to invalidate */
 	struct ib_send_wr barrier;
@@ -109,6 +109,7 @@ void rchunk_expiry_work(struct work_struct *work);
 
 /* outcome.c */
 bool rchunk_slot_invalidate(struct rchunk_slot *slot);
+void rchunk_revoke_work(struct work_struct *work);
 void rchunk_requester_forget(struct rchunk_conn *conn, struct rchunk_slot *slot);
 
 /* queue.c */

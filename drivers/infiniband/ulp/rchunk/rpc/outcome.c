@@ -4,6 +4,7 @@
 #include "mr/transport.h"
 #include "rpc/call.h"
 #include "wire/chunks.h"
+#include "workqueues.h"
 
 /* All of the call's keys are dead. */
 static void rchunk_requester_finish(struct rchunk_slot *slot)
@@ -12,9 +13,9 @@ static void rchunk_requester_finish(struct rchunk_slot *slot)
 
 	if (slot->nr_stages) {
 		rchunk_stages_unmap(slot->stages, slot->nr_stages);
-		spin_lock(&session->conn->lock);
+		spin_lock_bh(&session->conn->lock);
 		list_del(&slot->entry);
-		spin_unlock(&session->conn->lock);
+		spin_unlock_bh(&session->conn->lock);
 	}
 	if (slot->call)
 		rchunk_call_end(slot->call, slot->call->priv.status);
@@ -70,6 +71,75 @@ bool rchunk_slot_invalidate(struct rchunk_slot *slot)
 	slot->cqe.done = rchunk_requester_invalidated;
 	rchunk_sendq_post(link, &chain, &slot->cqe);
 	return true;
+}
+
+static bool rchunk_stage_is_live(const struct rchunk_stage *stage)
+{
+	return stage->region && rchunk_region_is_live(stage->region);
+}
+
+/*
+ * Softirq. This takes the place of rchunk_slot_invalidate() on a device without LOCAL_INV,
+ * where a key dies only with its MR. Destroying that sleeps.
+ */
+static bool rchunk_slot_revoke_later(struct rchunk_slot *slot)
+{
+	struct rchunk_session *session = slot->session;
+	unsigned int i;
+
+	for (i = 0; i < slot->nr_stages; i++) {
+		if (!rchunk_stage_is_live(&slot->stages[i]))
+			continue;
+		spin_lock(&session->conn->lock);
+		list_add_tail(&slot->state_entry, &session->requester.revoking);
+		spin_unlock(&session->conn->lock);
+		queue_work(rchunk_grow_wq, &session->requester.revoke_work);
+		return true;
+	}
+	return false;
+}
+
+static void rchunk_slot_revoke(struct rchunk_slot *slot)
+{
+	struct rchunk_stage *stage;
+	int err = 0;
+
+	for (stage = slot->stages; stage < slot->stages + slot->nr_stages && !err; stage++)
+		if (rchunk_stage_is_live(stage))
+			err = rchunk_stages_revoke(stage, 1);
+	if (err)
+		rchunk_link_fail(&slot->session->link, err);
+	else
+		rchunk_requester_finish(slot);
+}
+
+/* rchunk_requester_abort() waits for this, and ends the slots that are left. */
+void rchunk_revoke_work(struct work_struct *work)
+{
+	struct rchunk_session *session = container_of(work, struct rchunk_session,
+						      requester.revoke_work);
+	unsigned int flags = rchunk_alloc_scope_enter(READ_ONCE(session->conn->memalloc));
+	struct list_head *slots = &session->requester.revoking;
+	struct rchunk_slot *slot;
+
+	spin_lock_bh(&session->conn->lock);
+	while (!list_empty(slots) && rchunk_session_is_open(session)) {
+		slot = list_first_entry(slots, struct rchunk_slot, state_entry);
+		list_del(&slot->state_entry);
+		spin_unlock_bh(&session->conn->lock);
+		rchunk_slot_revoke(slot);
+		spin_lock_bh(&session->conn->lock);
+	}
+	spin_unlock_bh(&session->conn->lock);
+	rchunk_alloc_scope_leave(flags);
+}
+
+/* Softirq. Returns false if the slot's keys are all dead already. */
+static bool rchunk_slot_kill_keys(struct rchunk_slot *slot)
+{
+	if (unlikely(slot->session->link.limits.no_local_invalidate))
+		return rchunk_slot_revoke_later(slot);
+	return rchunk_slot_invalidate(slot);
 }
 
 static bool rchunk_stage_echoed(const struct rchunk_stage *stage, const struct rchunk_chunk *echo)
@@ -209,7 +279,7 @@ int rchunk_requester_receive(struct rchunk_session *session, const struct rchunk
 
 	if (!slot->call || !rchunk_slot_record(slot, header, recv))
 		rchunk_recv_put(recv);
-	if (!slot->nr_stages || !rchunk_slot_invalidate(slot))
+	if (!slot->nr_stages || !rchunk_slot_kill_keys(slot))
 		rchunk_requester_finish(slot);
 	return 0;
 }

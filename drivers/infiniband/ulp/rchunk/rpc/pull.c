@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading a request's chunks: into the consumer's memory (pull), or rchunk's (fetch). */
 
+#include "mr/transport.h"
 #include "rpc/listener.h"
 #include "rpc/msg.h"
 #include "rpc/request.h"
+
+/* On iWARP a sink needs MRs. Elsewhere it may take them, if the device says that it is faster. */
+static bool rchunk_sinks_may_use_mrs(const struct rchunk_incoming *in)
+{
+	return in->session->link.limits.fast_read_sges && !in->session->link.limits.iwarp;
+}
 
 static int rchunk_map_sink(struct rchunk_incoming *in, const struct rchunk_buf *bufs,
 			   unsigned int nr_bufs, u32 len, bool bounce, gfp_t gfp)
@@ -13,6 +20,7 @@ static int rchunk_map_sink(struct rchunk_incoming *in, const struct rchunk_buf *
 		.nr_bufs = nr_bufs,
 		.len = len,
 		.role = RCHUNK_ROLE_READ_SINK,
+		.map_flags = rchunk_sinks_may_use_mrs(in) ? RCHUNK_MAP_LOCAL_MR : 0,
 		.max_mrs = U32_MAX,
 		.bounce = bounce,
 	};
@@ -24,8 +32,23 @@ static int rchunk_reads_get_mrs(struct rchunk_incoming *in, bool may_wait)
 {
 	struct rchunk_lane *lane = &in->session->responder.lanes[in->op];
 
+	if (!in->session->link.limits.iwarp)
+		return 0;
 	return rchunk_stages_get_mrs(in->session, in->stages, in->nr_stages,
 				     may_wait ? &lane->mrs.waiter : NULL);
+}
+
+static int rchunk_reads_register(struct rchunk_incoming *in, struct rchunk_chain *chain)
+{
+	struct rchunk_stage *stage;
+
+	if (in->session->link.limits.iwarp)
+		return rchunk_stages_register(in->stages, in->nr_stages, in->header.xid, chain);
+
+	for (stage = in->stages; stage < in->stages + in->nr_stages; stage++)
+		if (stage->region && rchunk_region_nr_mrs(stage->region))
+			rchunk_region_register_if_cheaper(stage->region, chain);
+	return 0;
 }
 
 /* If the link has failed, the fence will find the request. */
@@ -44,7 +67,7 @@ static int rchunk_reads_commit(struct rchunk_incoming *in, struct rchunk_chain *
 	return -EINPROGRESS;
 }
 
-/* Each Read chunk has a stage, which has its MRs. */
+/* Each Read chunk has a stage, which has the MRs that it cannot do without. */
 static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 {
 	struct rchunk_conn *conn = in->session->conn;
@@ -52,7 +75,7 @@ static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 	unsigned int i;
 	int err;
 
-	err = rchunk_stages_register(in->stages, in->nr_stages, in->header.xid, &chain);
+	err = rchunk_reads_register(in, &chain);
 	for (i = 0; i < in->nr_stages && !err; i++)
 		err = rchunk_incoming_build(in, i, &in->header.reads[i], &chain, gfp);
 
@@ -64,15 +87,17 @@ static int rchunk_reads_post(struct rchunk_incoming *in, gfp_t gfp)
 		spin_unlock_bh(&conn->lock);
 	}
 	if (err != -EINPROGRESS)
-		rchunk_incoming_undo(in, true);
+		rchunk_incoming_undo(in);
 	return err;
 }
 
-/* On iWARP a sink is registered, which may sleep, and undoing that for a pause costs its MRs. */
 static bool rchunk_reads_must_wait(const struct rchunk_incoming *in, gfp_t gfp)
 {
-	return READ_ONCE(in->session->control.paused) ||
-	       (in->session->link.limits.iwarp && !gfpflags_allow_blocking(gfp));
+	const struct rchunk_session *session = in->session;
+	bool registers = session->link.limits.iwarp || rchunk_sinks_may_use_mrs(in);
+
+	return READ_ONCE(session->control.paused) ||
+	       (registers && !rchunk_session_may_register(session, gfp));
 }
 
 static int rchunk_pull_map(struct rchunk_incoming *in, u32 bounce, bool may_wait, gfp_t gfp)
@@ -84,7 +109,7 @@ static int rchunk_pull_map(struct rchunk_incoming *in, u32 bounce, bool may_wait
 		err = rchunk_map_sink(in, &in->sinks[i], 1, in->sinks[i].len, bounce & BIT(i), gfp);
 	err = err ?: rchunk_reads_get_mrs(in, may_wait);
 	if (err)
-		rchunk_incoming_undo(in, false);
+		rchunk_incoming_undo(in);
 	return err;
 }
 
@@ -216,7 +241,7 @@ static int rchunk_fetch_try(struct rchunk_incoming *in, bool may_wait, gfp_t gfp
 
 	err = rchunk_fetch_map(in, gfp) ?: rchunk_reads_get_mrs(in, may_wait);
 	if (err) {
-		rchunk_incoming_undo(in, false);
+		rchunk_incoming_undo(in);
 		return err;
 	}
 	return rchunk_reads_post(in, gfp);

@@ -95,6 +95,7 @@ void rchunk_requester_abort(struct rchunk_session *session)
 	struct rchunk_conn *conn = session->conn;
 	struct rchunk_slot *slot, *next;
 
+	cancel_work_sync(&session->requester.revoke_work);
 	rchunk_pool_cancel_wait(session->pool, &session->requester.waiter);
 	list_for_each_entry(slot, slots, entry)
 		rchunk_stages_revoke(slot->stages, slot->nr_stages);

@@ -7,6 +7,7 @@
  * The server says so only when it is asked, and so rchunk_conn_quiesce() polls.
  */
 
+#include <linux/freezer.h>
 #include <linux/sched/signal.h>
 
 #include "rpc/call.h"
@@ -100,6 +101,13 @@ int rchunk_conn_quiesce(struct rchunk_conn *conn, u32 timeout_ms)
 			return -ETIMEDOUT;
 		if (fatal_signal_pending(current))
 			return -EINTR;
+
+		/*
+		 * The cgroup freezer asks only once, and may have found this task awake.
+		 * try_to_freeze() would object to the caller's locks.
+		 */
+		if (freezing(current))
+			__refrigerator(false);
 		set_current_state(RCHUNK_TASK_WAITING | TASK_WAKEKILL);
 		schedule_timeout(pause);
 		pause = min_t(long, 2 * pause, RCHUNK_QUIESCE_MAX_PAUSE);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Answering a request: its Writes and its Send, as one chain. */
 
-#include "conn/quirks.h"
 #include "mr/transport.h"
+#include "quirks/queues.h"
 #include "rpc/msg.h"
 #include "rpc/params.h"
 #include "rpc/request.h"
@@ -15,10 +15,7 @@ static bool rchunk_reply_may_register(const struct rchunk_link *link, u32 len)
 	       len > link->limits.send_sges * PAGE_SIZE;
 }
 
-/*
- * With its LOCAL_INVs built, a region can be unmapped whether or not the chain is posted.
- * They may follow the Writes at once only because siw runs one work request at a time.
- */
+/* The LOCAL_INVs may follow the Writes only because siw runs one work request at a time. */
 static int rchunk_reply_build(struct rchunk_incoming *in, const struct rchunk_chunk *chunk,
 			      struct rchunk_chain *chain, gfp_t gfp)
 {
@@ -209,7 +206,7 @@ int rchunk_reply_post(struct rchunk_incoming *in, gfp_t gfp)
 	int err = rchunk_reply_build_writes(in, &chain, gfp) ?: rchunk_reply_send(in, &chain, gfp);
 
 	if (err != -EINPROGRESS)
-		rchunk_incoming_undo(in, false);
+		rchunk_incoming_undo(in);
 	return err;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A request's life, from its arrival to its last put, and what its operations share. */
 
+#include "mr/transport.h"
 #include "rpc/params.h"
 #include "rpc/request.h"
 #include "trace.h"
@@ -283,18 +284,35 @@ int rchunk_incoming_build(struct rchunk_incoming *in, unsigned int stage,
 	return 0;
 }
 
-/* Give the pool back all that it lent. Bounce pages stay, to be copied out. */
-void rchunk_incoming_unmap(struct rchunk_incoming *in, bool revoke)
+static void rchunk_incoming_free_rws(struct rchunk_incoming *in)
 {
 	unsigned int i;
 
 	for (i = 0; i < in->nr_stages; i++)
 		if (in->rws[i])
 			rchunk_rw_free(in->rws[i]);
-	if (revoke)
-		rchunk_stages_revoke(in->stages, in->nr_stages);
-	else
-		rchunk_stages_unmap(in->stages, in->nr_stages);
+}
+
+/*
+ * The operation has succeeded, so give the pool back all that it lent. Bounce pages stay, to
+ * be copied out. A key that is still live is that of a sink that was registered for speed.
+ */
+void rchunk_incoming_unmap(struct rchunk_incoming *in)
+{
+	unsigned int i;
+
+	rchunk_incoming_free_rws(in);
+	for (i = 0; i < in->nr_stages; i++)
+		if (in->stages[i].region)
+			rchunk_region_invalidate_later(in->stages[i].region);
+	rchunk_stages_unmap(in->stages, in->nr_stages);
+}
+
+/* The same after the fence. */
+void rchunk_incoming_revoke(struct rchunk_incoming *in)
+{
+	rchunk_incoming_free_rws(in);
+	rchunk_stages_revoke(in->stages, in->nr_stages);
 }
 
 static void rchunk_incoming_free_stages(struct rchunk_incoming *in)
@@ -303,10 +321,11 @@ static void rchunk_incoming_free_stages(struct rchunk_incoming *in)
 	in->nr_stages = 0;
 }
 
-/* For an attempt that posted nothing. It must @revoke if it got as far as registering. */
-void rchunk_incoming_undo(struct rchunk_incoming *in, bool revoke)
+/* For an attempt that posted nothing. */
+void rchunk_incoming_undo(struct rchunk_incoming *in)
 {
-	rchunk_incoming_unmap(in, revoke);
+	rchunk_incoming_free_rws(in);
+	rchunk_stages_withdraw(in->stages, in->nr_stages);
 	rchunk_incoming_free_stages(in);
 }
 

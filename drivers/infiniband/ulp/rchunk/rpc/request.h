@@ -67,8 +67,9 @@ int rchunk_incoming_map(struct rchunk_incoming *in, const struct rchunk_stage_sp
 			gfp_t gfp);
 int rchunk_incoming_build(struct rchunk_incoming *in, unsigned int stage,
 			  const struct rchunk_chunk *chunk, struct rchunk_chain *chain, gfp_t gfp);
-void rchunk_incoming_unmap(struct rchunk_incoming *in, bool revoke);
-void rchunk_incoming_undo(struct rchunk_incoming *in, bool revoke);
+void rchunk_incoming_unmap(struct rchunk_incoming *in);
+void rchunk_incoming_revoke(struct rchunk_incoming *in);
+void rchunk_incoming_undo(struct rchunk_incoming *in);
 void rchunk_incoming_end(struct rchunk_incoming *in, int status);
 
 /* responder.c */

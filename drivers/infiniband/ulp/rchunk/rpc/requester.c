@@ -144,14 +144,14 @@ int rchunk_requester_launch(struct rchunk_draft *draft)
 	return 0;
 }
 
-/* Give back all that was made ready for a call that is not sent. Sleeps if it has MRs. */
+/* Give back all that was made ready for a call that is not sent. */
 static void rchunk_draft_discard(struct rchunk_draft *draft)
 {
 	struct rchunk_slot *slot = draft->slot;
 
 	if (draft->send)
 		rchunk_send_put(&slot->session->link, draft->send);
-	rchunk_stages_revoke(slot->stages, slot->nr_stages);
+	rchunk_stages_withdraw(slot->stages, slot->nr_stages);
 	rchunk_slot_free(slot);
 }
 
@@ -317,6 +317,8 @@ static void rchunk_requester_has_mrs(struct rchunk_waiter *waiter)
 void rchunk_requester_init(struct rchunk_requester *requester)
 {
 	INIT_LIST_HEAD(&requester->slots);
+	INIT_LIST_HEAD(&requester->revoking);
+	INIT_WORK(&requester->revoke_work, rchunk_revoke_work);
 	INIT_LIST_HEAD(&requester->copying);
 	INIT_LIST_HEAD(&requester->detaching);
 	INIT_LIST_HEAD(&requester->querying);

@@ -17,6 +17,8 @@ struct rchunk_requester {
 	unsigned long short_since;	/* see rchunk_session_await_memory() */
 	bool answered;			/* a reply has come */
 	bool opened_with_repeat;	/* the first call had been sent before */
+	struct list_head revoking;	/* answered slots whose MRs are to be destroyed... */
+	struct work_struct revoke_work;	/* ...by this */
 
 	/* abandon.c. The lists are not emptied by the fence. */
 	struct list_head copying;	/* slots that have no substitute memory yet */

@@ -153,7 +153,7 @@ static void rchunk_responder_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rchunk_session *session = in->session;
 	int op;
 
-	rchunk_incoming_unmap(in, false);
+	rchunk_incoming_unmap(in);
 
 	spin_lock(&session->conn->lock);
 	list_del_init(&in->entry);
@@ -211,7 +211,7 @@ static void rchunk_responder_abort_list(struct rchunk_conn *conn, struct list_he
 
 	list_for_each_entry_safe(in, next, &aborted, entry) {
 		list_del_init(&in->entry);
-		rchunk_incoming_unmap(in, true);
+		rchunk_incoming_revoke(in);
 		rchunk_incoming_end(in, -ECONNRESET);
 	}
 }

@@ -83,6 +83,12 @@ static inline void rchunk_session_leave(struct rchunk_session *session)
 		wake_up(&session->idle);
 }
 
+/* If this is false, work that needs MRs is left to the session's worker. */
+static inline bool rchunk_session_may_register(const struct rchunk_session *session, gfp_t gfp)
+{
+	return session->link.limits.atomic_register || gfpflags_allow_blocking(gfp);
+}
+
 /* Errors that mean "not now": the work keeps its place, and the session's worker retries. */
 static inline bool rchunk_is_shortage(int err)
 {

@@ -169,7 +169,7 @@ static int rchunk_slot_map(struct rchunk_mapping *mapping, struct rchunk_waiter 
 		return err;
 	if (slot->session->link.passive)
 		return -EMSGSIZE;
-	if (!gfpflags_allow_blocking(mapping->gfp))
+	if (!rchunk_session_may_register(slot->session, mapping->gfp))
 		return -EAGAIN;
 
 	for (;;) {

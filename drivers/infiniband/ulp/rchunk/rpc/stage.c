@@ -32,6 +32,10 @@ static int rchunk_stage_bounce(struct rchunk_session *session, struct rchunk_sta
 	unsigned int i;
 	void *to;
 
+	/* Filling a call's bounce pages can take too long for softirq. */
+	if (!gfpflags_allow_blocking(gfp) && !session->link.passive)
+		return -EAGAIN;
+
 	stage->bounce = rchunk_block_get(&session->conn->bytes, spec->len, gfp);
 	if (!stage->bounce)
 		return -ENOMEM;
@@ -119,16 +123,27 @@ void rchunk_stages_unmap(struct rchunk_stage *stages, unsigned int count)
 	}
 }
 
-/* For stages whose work was never posted, or after the fence. Sleeps if any has an MR. */
-void rchunk_stages_revoke(struct rchunk_stage *stages, unsigned int count)
+/* For stages whose work was never posted. */
+void rchunk_stages_withdraw(struct rchunk_stage *stages, unsigned int count)
 {
 	for (; count--; stages++) {
-		if (stages->region && rchunk_region_nr_mrs(stages->region))
-			rchunk_region_revoke(stages->region);
-		else
-			rchunk_stages_unmap(stages, 1);
+		if (stages->region)
+			rchunk_region_withdraw(stages->region);
 		stages->region = NULL;
 	}
+}
+
+/* For stages whose work has ended. Sleeps. After an error, only the fence kills their keys. */
+int rchunk_stages_revoke(struct rchunk_stage *stages, unsigned int count)
+{
+	int err = 0;
+
+	for (; count--; stages++) {
+		if (stages->region)
+			err = rchunk_region_revoke(stages->region) ?: err;
+		stages->region = NULL;
+	}
+	return err;
 }
 
 bool rchunk_stages_bounced(const struct rchunk_stage *stages, unsigned int count)

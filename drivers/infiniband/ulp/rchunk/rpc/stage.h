@@ -29,7 +29,8 @@ int rchunk_stages_get_mrs(struct rchunk_session *session, struct rchunk_stage *s
 int rchunk_stages_register(struct rchunk_stage *stages, unsigned int count, __be32 xid,
 			   struct rchunk_chain *chain);
 void rchunk_stages_unmap(struct rchunk_stage *stages, unsigned int count);
-void rchunk_stages_revoke(struct rchunk_stage *stages, unsigned int count);
+void rchunk_stages_withdraw(struct rchunk_stage *stages, unsigned int count);
+int rchunk_stages_revoke(struct rchunk_stage *stages, unsigned int count);
 bool rchunk_stages_bounced(const struct rchunk_stage *stages, unsigned int count);
 void rchunk_stage_copy_out(const struct rchunk_stage *stage, const struct rchunk_buf *bufs,
 			   u32 len);

@@ -23,7 +23,7 @@ static struct ib_mr *standin_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u3
 	bool gaps = type == IB_MR_TYPE_SG_GAPS;
 	struct standin_mr *mr = NULL;
 
-	if (size > standin->limits.mr_pages || gaps != standin->limits.gaps)
+	if (size > standin->limits.mr_pages || (gaps && !standin->limits.gaps))
 		return ERR_PTR(-EINVAL);
 
 	mutex_lock(&standin->lock);
@@ -71,7 +71,9 @@ static int standin_map_mr_sg(struct ib_mr *ib, struct scatterlist *sgl, int nent
 	struct scatterlist *sg;
 	int i;
 
-	if (offset || mr->valid || ib->page_size != PAGE_SIZE)
+	/* A key that grants a peer nothing may be valid until the LOCAL_INV before its REG_MR. */
+	if (offset || ib->page_size != PAGE_SIZE ||
+	    (mr->valid && mr->access & ~IB_ACCESS_LOCAL_WRITE))
 		return -EINVAL;
 
 	mr->count = 0;

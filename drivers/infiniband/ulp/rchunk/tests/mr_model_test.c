@@ -124,18 +124,38 @@ static struct rchunk_buf model_pick_buf(struct model *model, struct model_list *
 	return buf;
 }
 
+static bool model_gap_before(const struct model *model, u32 byte)
+{
+	unsigned long addr = model->addrs[byte], after = model->addrs[byte - 1] + 1;
+
+	return addr != after && offset_in_page(addr | after);
+}
+
+/* Whether the region from byte @first on takes SG_GAPS MRs. */
+static bool model_takes_gaps_mrs(const struct model *model, u32 first)
+{
+	const struct rchunk_limits *limits = &model->standin->limits;
+	u32 i;
+
+	for (i = first + 1; limits->gaps && i < model->len; i++)
+		if (model_gap_before(model, i))
+			return true;
+	return false;
+}
+
 /* From byte @first on, starts a new MR only when the next byte cannot join this one. */
 static void model_split(struct model *model, u32 first)
 {
 	const struct rchunk_limits *limits = &model->standin->limits;
+	bool gaps = model_takes_gaps_mrs(model, first);
 	u32 i, used = 0, start = first;
 
 	for (i = first; i < model->len; i++) {
 		unsigned long addr = model->addrs[i], after = i ? model->addrs[i - 1] + 1 : 0;
-		bool new_entry = limits->gaps ? addr != after : !offset_in_page(addr);
-		bool gap = !limits->gaps && addr != after && offset_in_page(addr | after);
+		bool new_entry = gaps ? addr != after : !offset_in_page(addr);
 
-		if (i == first || gap || (new_entry && used == limits->mr_pages) ||
+		if (i == first || (!gaps && model_gap_before(model, i)) ||
+		    (new_entry && used == limits->mr_pages) ||
 		    i - start == limits->mr_pages * PAGE_SIZE) {
 			model->nr_mrs++;
 			start = i;

@@ -57,11 +57,17 @@ static void unused_pool_allocates_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, standin_stats(test).allocations, 0);
 }
 
-static void small_region_gets_small_mr(struct kunit *test)
+static void larger_mr_serves_while_the_pool_grows(struct kunit *test)
 {
 	standin_pool(test, 0, 2);
-	KUNIT_EXPECT_EQ(test, size_lent(test, LARGE), 8);
+	KUNIT_EXPECT_EQ(test, size_lent(test, SMALL), 8);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).waits, 0);
+
+	standin_settle(test);
 	KUNIT_EXPECT_EQ(test, size_lent(test, SMALL), 2);
+	KUNIT_EXPECT_EQ(test, size_lent(test, LARGE), 8);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).mrs, 3);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).stand_ins, 1);
 }
 
 static void steady_state_allocates_nothing(struct kunit *test)
@@ -180,10 +186,14 @@ static void reserve_serves_while_allocation_fails(struct kunit *test)
 
 static void reserve_serves_while_allocation_hangs(struct kunit *test)
 {
-	struct rchunk_pool *pool = standin_pool(test, 0, 1);
-	struct rchunk_region *region = mapped(test, SMALL);
 	struct standin *standin = test->priv;
+	struct rchunk_region *region;
+	struct rchunk_pool *pool;
 
+	/* Only on such a device does the region wait for the allocation at all. */
+	standin->limits.no_local_invalidate = true;
+	pool = standin_pool(test, 0, 1);
+	region = mapped(test, SMALL);
 	mutex_lock(&standin->lock);
 	KUNIT_EXPECT_EQ(test, standin_get(pool, region), 0);
 	mutex_unlock(&standin->lock);
@@ -321,14 +331,41 @@ static void idle_mrs_age_out(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, size_lent(test, LARGE), 8);
 }
 
+static void reserve_that_stands_in_is_made_up_for(struct kunit *test)
+{
+	struct rchunk_pool *pool = standin_pool(test, 0, 1);
+	struct rchunk_region *slow = held(test, SMALL), *large = mapped(test, LARGE);
+	int i;
+
+	standin_settle(test);
+	for (i = 0; i < 4; i++)
+		age(test);
+	KUNIT_EXPECT_EQ(test, rchunk_pool_get_mrs(pool, &large, 1, NULL), 0);
+	standin_release(test, large);
+	standin_release(test, slow);
+	for (i = 0; i < 3; i++)
+		age(test);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).mrs, 1);
+}
+
+static void no_stand_in_without_local_inv(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+
+	standin->limits.no_local_invalidate = true;
+	standin_pool(test, 0, 1);
+	KUNIT_EXPECT_EQ(test, size_lent(test, SMALL), 2);
+}
+
 static void shrinker_spares_the_reserve_and_the_busy(struct kunit *test)
 {
 	struct rchunk_region *busy;
 
 	standin_pool(test, 0, 2);
 	standin_release(test, held(test, 4 * LARGE));
-	busy = held(test, SMALL);
+	size_lent(test, SMALL);
 	standin_settle(test);
+	busy = held(test, SMALL);
 
 	KUNIT_EXPECT_EQ(test, rchunk_shrink(1), 1);
 	rchunk_shrink(ULONG_MAX);
@@ -386,7 +423,7 @@ static void create_fails_cleanly(struct kunit *test)
 
 static struct kunit_case pool_cases[] = {
 	KUNIT_CASE(unused_pool_allocates_nothing),
-	KUNIT_CASE(small_region_gets_small_mr),
+	KUNIT_CASE(larger_mr_serves_while_the_pool_grows),
 	KUNIT_CASE(steady_state_allocates_nothing),
 	KUNIT_CASE(waiters_get_all_or_nothing_in_order),
 	KUNIT_CASE(cancel_passes_the_turn_on),
@@ -400,6 +437,8 @@ static struct kunit_case pool_cases[] = {
 	KUNIT_CASE(smallest_pool_serves_many_callers),
 	KUNIT_CASE(reserve_alone_serves_many_callers),
 	KUNIT_CASE(idle_mrs_age_out),
+	KUNIT_CASE(reserve_that_stands_in_is_made_up_for),
+	KUNIT_CASE(no_stand_in_without_local_inv),
 	KUNIT_CASE(shrinker_spares_the_reserve_and_the_busy),
 	KUNIT_CASE(revoked_mrs_are_replaced),
 	KUNIT_CASE(failed_deregistration_is_reported),

@@ -4,7 +4,6 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
-#include "dma.h"
 #include "mr/region.h"
 #include "mr/transport.h"
 #include "mr_device.h"
@@ -177,6 +176,56 @@ static void gaps_take_one_mr_only_with_sg_gaps(struct kunit *test)
 	standin->limits.gaps = true;
 	standin_pool(test, 0, 0);
 	KUNIT_EXPECT_EQ(test, mrs_needed(test, ragged(test, RCHUNK_ROLE_REMOTE_SINK, 0)), 1);
+}
+
+static enum ib_mr_type type_lent(struct kunit *test, struct rchunk_region *region)
+{
+	enum ib_mr_type type;
+
+	standin_register(test, region, RCHUNK_IOVA_BASE, 0);
+	type = standin_find(test, rchunk_region_segments(region)->key)->ib.type;
+	standin_release(test, region);
+	standin_settle(test);
+	return type;
+}
+
+static void only_a_gap_takes_an_sg_gaps_mr(struct kunit *test)
+{
+	const enum rchunk_role role = RCHUNK_ROLE_REMOTE_SINK;
+	struct standin *standin = test->priv;
+
+	standin->limits.gaps = true;
+	standin_pool(test, 0, 0);
+	KUNIT_EXPECT_EQ(test, type_lent(test, standin_region(test, 5, 8 * PAGE_SIZE, role)),
+			IB_MR_TYPE_MEM_REG);
+	KUNIT_EXPECT_EQ(test, type_lent(test, ragged(test, role, 0)), IB_MR_TYPE_SG_GAPS);
+
+	/* The reserve must serve both kinds, and stands in only until the pool has grown. */
+	standin_pool(test, 0, 1);
+	KUNIT_EXPECT_EQ(test, type_lent(test, ragged(test, role, 0)), IB_MR_TYPE_SG_GAPS);
+	KUNIT_EXPECT_EQ(test, type_lent(test, standin_region(test, 5, 100, role)),
+			IB_MR_TYPE_SG_GAPS);
+	KUNIT_EXPECT_EQ(test, type_lent(test, standin_region(test, 5, 100, role)),
+			IB_MR_TYPE_MEM_REG);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).waits, 0);
+}
+
+static void few_gaps_take_a_small_mr_that_serves_no_other(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+	struct rchunk_region *region;
+
+	standin->limits.gaps = true;
+	standin->limits.mr_pages = 128;
+	standin_pool(test, 0, 0);
+	region = ragged(test, RCHUNK_ROLE_REMOTE_SINK, 0);
+	standin_register(test, region, RCHUNK_IOVA_BASE, 0);
+	KUNIT_EXPECT_EQ(test, standin_find(test, rchunk_region_segments(region)->key)->size, 32);
+	standin_release(test, region);
+	standin_settle(test);
+
+	region = standin_region(test, 0, PAGE_SIZE, RCHUNK_ROLE_REMOTE_SINK);
+	KUNIT_EXPECT_EQ(test, type_lent(test, region), IB_MR_TYPE_MEM_REG);
 }
 
 static void vmalloc_megabyte_fills_one_siw_mr(struct kunit *test)
@@ -411,6 +460,64 @@ static void source_takes_an_mr_only_if_idle_and_cheaper(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, standin_stats(test).mrs_in_use, 0);
 }
 
+/* A sink of every other page, with the work requests that register it if that is cheaper. */
+static struct rchunk_region *scattered_sink(struct kunit *test, unsigned int nr_pages,
+					    struct rchunk_chain *chain)
+{
+	struct standin *standin = test->priv;
+	struct rchunk_region *region;
+	struct rchunk_buf bufs[8];
+	unsigned int i;
+
+	for (i = 0; i < nr_pages; i++)
+		bufs[i] = rchunk_buf_virt(standin->arena + 2 * i * PAGE_SIZE, PAGE_SIZE);
+	region = standin_map(test, bufs, nr_pages, RCHUNK_ROLE_READ_SINK, RCHUNK_MAP_LOCAL_MR);
+	*chain = (struct rchunk_chain){};
+	rchunk_region_register_if_cheaper(region, chain);
+	return region;
+}
+
+/* Returns the number of work requests that the sink took. */
+static unsigned int use_sink(struct kunit *test, unsigned int nr_pages)
+{
+	struct rchunk_chain chain;
+	struct rchunk_region *region = scattered_sink(test, nr_pages, &chain);
+
+	standin_post(test, &chain);
+	rchunk_region_invalidate_later(region);
+	KUNIT_EXPECT_EQ(test, rchunk_region_unmap(region), 0);
+	return chain.count;
+}
+
+/* The stand-in fails a test whose REG_MR finds a valid MR, or whose LOCAL_INV finds none. */
+static void long_sink_takes_an_mr_and_invalidates_it_later(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+
+	standin->limits.fast_read_sges = 3;
+	standin_pool(test, 1, 1);
+	KUNIT_EXPECT_EQ(test, use_sink(test, 3), 0);
+	KUNIT_EXPECT_EQ(test, use_sink(test, 4), 1);
+	KUNIT_EXPECT_EQ(test, use_sink(test, 8), 2);
+	KUNIT_EXPECT_EQ(test, use_sink(test, 4), 2);
+}
+
+static void withdrawn_mr_is_used_again(struct kunit *test)
+{
+	struct standin *standin = test->priv;
+	struct rchunk_chain chain;
+
+	standin->limits.fast_read_sges = 3;
+	standin_pool(test, 1, 1);
+	rchunk_region_withdraw(scattered_sink(test, 4, &chain));
+	KUNIT_EXPECT_EQ(test, use_sink(test, 4), 1);
+
+	/* The LOCAL_INV that it owed was withdrawn too, so it is still owed. */
+	rchunk_region_withdraw(scattered_sink(test, 4, &chain));
+	KUNIT_EXPECT_EQ(test, use_sink(test, 4), 2);
+	KUNIT_EXPECT_EQ(test, standin_stats(test).replaced, 0);
+}
+
 static void send_mixes_lkeys(struct kunit *test)
 {
 	struct rchunk_region *keyed = ragged(test, RCHUNK_ROLE_LOCAL_SOURCE, RCHUNK_MAP_LOCAL_MR);
@@ -456,50 +563,14 @@ static void receive_has_its_own_role_and_limit(struct kunit *test)
 	standin_release(test, sink);
 }
 
-#ifdef CONFIG_RCHUNK_DEBUG
-static void shadow_moves_data_only_on_sync(struct kunit *test)
-{
-	u32 len = STANDIN_ARENA_PAGES * PAGE_SIZE - 9;
-	struct standin *standin = test->priv;
-	struct rchunk_region *source, *sink;
-	u8 *memory = standin->arena + 9;
-	u8 *device;
-
-	KUNIT_ASSERT_EQ(test, rchunk_shadow_enable(true), 0);
-
-	source = standin_region(test, 9, len, RCHUNK_ROLE_LOCAL_SOURCE);
-	KUNIT_EXPECT_EQ(test, rchunk_shadow_enable(false), -EBUSY);
-	KUNIT_EXPECT_EQ(test, source->sgl->length, SZ_64K - 9);
-	KUNIT_EXPECT_EQ(test, rchunk_region_page_offset(source), 9);
-	device = (u8 *)(uintptr_t)source->sges->addr;
-	rchunk_region_sync_for_cpu(source);
-	*memory = 1;
-	KUNIT_EXPECT_EQ(test, *device, 0);
-	rchunk_region_sync_for_device(source);
-	KUNIT_EXPECT_EQ(test, *device, 1);
-	standin_release(test, source);
-
-	sink = standin_region(test, 9, len, RCHUNK_ROLE_LOCAL_SINK);
-	device = (u8 *)(uintptr_t)sink->sges->addr;
-	*device = 2;
-	KUNIT_EXPECT_EQ(test, *memory, 1);
-	rchunk_region_sync_for_cpu(sink);
-	KUNIT_EXPECT_EQ(test, *memory, 2);
-	rchunk_region_sync_for_device(sink);
-	*device = 3;
-	standin_release(test, sink);
-	KUNIT_EXPECT_EQ(test, *memory, 3);
-
-	KUNIT_EXPECT_EQ(test, rchunk_shadow_enable(false), 0);
-}
-#endif
-
 static struct kunit_case region_cases[] = {
 	KUNIT_CASE(limits_follow_the_device),
 	KUNIT_CASE(access_is_the_least_that_works),
 	KUNIT_CASE(iova_rules),
 	KUNIT_CASE(later_mr_may_not_wrap),
 	KUNIT_CASE(gaps_take_one_mr_only_with_sg_gaps),
+	KUNIT_CASE(only_a_gap_takes_an_sg_gaps_mr),
+	KUNIT_CASE(few_gaps_take_a_small_mr_that_serves_no_other),
 	KUNIT_CASE(vmalloc_megabyte_fills_one_siw_mr),
 	KUNIT_CASE(contiguous_pages_are_one_entry),
 	KUNIT_CASE(claimed_key_needs_no_local_inv),
@@ -508,11 +579,10 @@ static struct kunit_case region_cases[] = {
 	KUNIT_CASE(steps_out_of_order_are_refused),
 	KUNIT_CASE(lent_pages_make_writes_signalled),
 	KUNIT_CASE(source_takes_an_mr_only_if_idle_and_cheaper),
+	KUNIT_CASE(long_sink_takes_an_mr_and_invalidates_it_later),
+	KUNIT_CASE(withdrawn_mr_is_used_again),
 	KUNIT_CASE(send_mixes_lkeys),
 	KUNIT_CASE(receive_has_its_own_role_and_limit),
-#ifdef CONFIG_RCHUNK_DEBUG
-	KUNIT_CASE(shadow_moves_data_only_on_sync),
-#endif
 	{}
 };
 

@@ -161,8 +161,8 @@ static void end_create_qp(struct end *end)
 	limits->read_sges = min(limits->read_sges, PAIR_SGES);
 	limits->mr_pages = min(limits->mr_pages, opt_u32("mr_pages", U32_MAX));
 
-	/* The cases predict where a list is cut into MRs. */
-	limits->gaps = false;
+	/* Most cases predict where a list is cut into MRs. */
+	limits->gaps &= opt_u32("gaps", 0);
 
 	end->pd = require_ptr(ib_alloc_pd(device, 0));
 	end->cq = require_ptr(ib_alloc_cq_any(device, NULL, SEND_WRS + RECV_WRS,
@@ -302,8 +302,12 @@ void area_invalidate(struct area *area)
 
 void area_release(struct area *area)
 {
-	area_invalidate(area);
-	require(expect_eq(rchunk_region_unmap(area->region), 0));
+	if (area->end->limits.no_local_invalidate) {
+		expect_eq(rchunk_region_revoke(area->region), 0);
+	} else {
+		area_invalidate(area);
+		require(expect_eq(rchunk_region_unmap(area->region), 0));
+	}
 	area->region = NULL;
 }
 

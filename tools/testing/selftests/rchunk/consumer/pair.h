@@ -32,7 +32,7 @@ struct end {
 	struct outcome sent, received;
 };
 
-/* Returns one end. The option "mr_pages" lowers that limit on both. */
+/* Returns one end. On both, "mr_pages" lowers that limit, and only "gaps=1" allows SG_GAPS. */
 struct end *pair_connect(void);
 
 struct rchunk_chain empty_chain(void);
@@ -77,7 +77,7 @@ struct area *area_create(struct end *end, struct area_spec spec);
 
 void area_invalidate(struct area *area);
 
-/* Invalidate and put. */
+/* Invalidate and unmap or, on a device that cannot, revoke. */
 void area_release(struct area *area);
 
 /* Release a sink, and check that the pattern fills it. */

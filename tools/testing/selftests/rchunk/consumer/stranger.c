@@ -2,6 +2,7 @@
 /*
  * A peer that is not rchunk.
  */
+#include <linux/delay.h>
 #include <linux/sizes.h>
 #include <net/net_namespace.h>
 
@@ -67,9 +68,11 @@ static int connect_request(struct stranger *stranger, struct rdma_cm_id *id)
 	}
 	if (!expect(stranger->nr_conns < STRANGER_MAX_CONNS))
 		return -ECONNREFUSED;
+	msleep(READ_ONCE(stranger->delay_ms));
 	conn = &stranger->conns[stranger->nr_conns++];
 	conn->id = id;
 	expect_eq(accept_conn(stranger, conn), 0);
+	atomic_inc(&stranger->accepted);
 	return 0;
 }
 

@@ -23,14 +23,18 @@ struct stranger_conn {
 
 /*
  * @rejections: how many attempts to reject, with @reason, before it accepts any
+ * @delay_ms: how long it takes to accept
  * @attempts: how many there have been
+ * @accepted: how many of them it has accepted
  * @calls: how many have arrived
  */
 struct stranger {
 	struct rdma_cm_id *listener;
 	u32 rejections;
 	u8 reason;
+	u32 delay_ms;
 	atomic_t attempts;
+	atomic_t accepted;
 	atomic_t calls;
 	struct stranger_conn conns[STRANGER_MAX_CONNS];
 	unsigned int nr_conns;

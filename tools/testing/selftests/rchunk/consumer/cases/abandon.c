@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <linux/sched.h>
 
+#include "device.h"
 #include "errand.h"
 #include "options.h"
 #include "test.h"
@@ -73,6 +74,18 @@ struct batch {
 	struct exchange *others[ARRAY_SIZE(samples)];
 };
 
+/* With SG_GAPS, no list is bounced for its gaps. */
+static struct sample sample_on(const struct sample *sample, const struct rchunk_limits *limits)
+{
+	struct sample adapted = *sample;
+
+	if (limits->gaps && sample->form & BOUNCED) {
+		adapted.form &= ~BOUNCED;
+		adapted.moves = true;
+	}
+	return adapted;
+}
+
 static bool is_allowed(const struct sample *sample, const struct fixture *fixture, bool simple)
 {
 	if ((sample->form & LONG_CALL) && (sample->form & READS))
@@ -84,22 +97,26 @@ static bool is_allowed(const struct sample *sample, const struct fixture *fixtur
 static struct batch *batch_create(struct fixture *fixture, bool simple)
 {
 	struct batch *batch = test_alloc(sizeof(*batch));
-	const struct sample *sample;
-	struct shape shape;
+	struct rchunk_limits limits = device_limits();
+	unsigned int i;
 
 	batch->fixture = fixture;
-	for (sample = samples; sample < samples + ARRAY_SIZE(samples); sample++) {
-		if (!is_allowed(sample, fixture, simple))
+	for (i = 0; i < ARRAY_SIZE(samples); i++) {
+		struct sample sample = sample_on(&samples[i], &limits);
+		struct shape *shape = &sample.shape;
+
+		/* abandon_fences() covers what a device without LOCAL_INV does instead. */
+		if (!is_allowed(&sample, fixture, simple) ||
+		    (sample.moves && limits.no_local_invalidate))
 			continue;
-		shape = sample->shape;
-		shape.simple = simple;
-		shape.nr_room = shape.nr_results;
-		memcpy(shape.room, shape.results, sizeof(shape.room));
-		batch->others[batch->count] = exchange_create(fixture, &shape);
-		batch->victims[batch->count] = exchange_create(fixture, &shape);
+		shape->simple = simple;
+		shape->nr_room = shape->nr_results;
+		memcpy(shape->room, shape->results, sizeof(shape->room));
+		batch->others[batch->count] = exchange_create(fixture, shape);
+		batch->victims[batch->count] = exchange_create(fixture, shape);
 		batch->victims[batch->count]->rewrite = true;
-		batch->forms[batch->count++] = sample->form;
-		batch->moved += sample->moves;
+		batch->forms[batch->count++] = sample.form;
+		batch->moved += sample.moves;
 	}
 
 	warm_up(fixture, batch->count);
@@ -212,6 +229,34 @@ static void abandon_and_end(void)
 	fixture_end(fixture, opt_ending());
 	expect_eq(conn_info(fixture->conn, calls_abandoned), 0);
 	expect_eq(conn_count(fixture->conn, CALLS_FAILED), batch->count);
+}
+
+/*
+ * Without LOCAL_INV a call cannot be detached, so giving it up fences its connection. With
+ * "client.reconnect=1", a neighbour that can be repeated still succeeds.
+ */
+static void abandon_fences(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *victim = exchange_create_chunked(fixture);
+	struct exchange *neighbour = exchange_create_chunked(fixture);
+
+	warm_up(fixture, 2);
+	fixture->service->may_fail = true;
+	service_hold(fixture->service, HOLD_ARRIVED);
+	victim->rewrite = true;
+	victim->call.grace_ms = 1;
+	neighbour->flags = RCHUNK_CALL_REPEATABLE;
+	require(exchange_start(victim) && exchange_start(neighbour));
+	require(await(service_held(fixture->service) == 2));
+
+	rchunk_call_cancel(fixture->conn, &victim->call);
+	expect_eq(exchange_wait(victim), -ECANCELED);
+	fixture_await_reconnect(fixture, 1);
+	service_release(fixture->service);
+	exchange_finish(neighbour);
+	expect_eq(conn_count(fixture->conn, CALLS_DETACHED), 0);
+	expect_eq(conn_count(fixture->conn, CALLS_REPEATED), 1);
 }
 
 /* Send @count inline calls that the service holds or queues. */
@@ -402,6 +447,7 @@ const struct test_case abandon_cases[] = {
 	{ "abandon", abandon },
 	{ "abandon_and_end", abandon_and_end },
 	{ "abandon_every_credit", abandon_every_credit },
+	{ "abandon_fences", abandon_fences },
 	{ "abandon_racing", abandon_racing },
 	{ "observe_abandoned", observe_abandoned },
 	{ "outlast", outlast },

@@ -135,6 +135,17 @@ static void rejected(void)
 	note("attempts=%d", atomic_read(&stranger->attempts));
 }
 
+/* The peer accepts well after "client.connect_timeout_ms". */
+static void accepted_late(void)
+{
+	struct stranger *stranger = stranger_start();
+	struct fixture *fixture = stranger_fixture(stranger);
+
+	WRITE_ONCE(stranger->delay_ms, 3 * fixture->params.connect_timeout_ms);
+	expect_eq(fixture_connect(fixture), -ETIMEDOUT);
+	await(atomic_read(&stranger->accepted));
+}
+
 static void note_memalloc(struct exchange *exchange)
 {
 	WRITE_ONCE(*(int *)exchange->data, !!(current->flags & PF_MEMALLOC));
@@ -177,6 +188,7 @@ const struct test_case connect_cases[] = {
 	{ "refusal", refusal },
 	{ "conn_limit", conn_limit },
 	{ "rejected", rejected },
+	{ "accepted_late", accepted_late },
 	{ "memalloc", memalloc },
 	{ "serve", serve },
 	{}

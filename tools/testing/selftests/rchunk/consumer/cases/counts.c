@@ -18,12 +18,13 @@ enum {
 	REGISTRATIONS,
 	LOCAL_INVALIDATIONS,
 	REMOTE_INVALIDATIONS,
+	REPLACED,
 	NR_COSTS
 };
 
 static const char *const cost_names[NR_COSTS] = {
 	"send_wrs", "send_posts", "send_completions", "send_queue_full", "recv_posts", "bounces",
-	"allocations", "registrations", "local_invalidations", "remote_invalidations",
+	"allocations", "registrations", "local_invalidations", "remote_invalidations", "replaced",
 };
 
 static void read_costs(struct rchunk_conn *conn, u64 *costs)
@@ -40,6 +41,7 @@ static void read_costs(struct rchunk_conn *conn, u64 *costs)
 	costs[REGISTRATIONS] = pool.registrations;
 	costs[LOCAL_INVALIDATIONS] = pool.local_invalidations;
 	costs[REMOTE_INVALIDATIONS] = pool.remote_invalidations;
+	costs[REPLACED] = pool.replaced;
 }
 
 static void note_costs(const char *side, struct rchunk_conn *conn, const u64 *before)
@@ -52,30 +54,34 @@ static void note_costs(const char *side, struct rchunk_conn *conn, const u64 *be
 		note("%s.%s=%llu", side, cost_names[i], after[i] - before[i]);
 }
 
-/* A reply that found no MR does not wait for the pool to grow. */
+/* Work that found no MR of its size, or whose MR was revoked, does not wait for a new one. */
 static bool has_grown(struct rchunk_conn *conn, const struct rchunk_pool_stats *before)
 {
 	struct rchunk_pool_stats now = conn_info(conn, pool);
 
-	return now.waits == before->waits || now.mrs > before->mrs;
+	if (now.waits == before->waits && now.stand_ins == before->stand_ins)
+		return now.mrs >= before->mrs;
+	return now.mrs > before->mrs;
 }
 
 /* Settling after each call keeps one call's memory from overlapping the next's. */
 static void run_calls(struct exchange *exchange, u32 count, u32 form)
 {
 	struct rchunk_conn *server = exchange->fixture->server_conn;
+	struct rchunk_conn *client = exchange->fixture->conn;
 
 	while (count--) {
-		struct rchunk_pool_stats before = conn_info(server, pool);
+		struct rchunk_pool_stats at_server = conn_info(server, pool);
+		struct rchunk_pool_stats at_client = conn_info(client, pool);
 
 		require(expect_eq(exchange_run(exchange), 0));
 		require(exchange_expect_form(exchange, form));
 		require(fixture_settle(exchange->fixture));
-		require(await(has_grown(server, &before)));
+		require(await(has_grown(server, &at_server) && has_grown(client, &at_client)));
 	}
 }
 
-/* What "calls" calls cost each end, after "warm" calls of the same shape. */
+/* What "calls" calls cost each end, after "warm" calls of the same shape and any "pause". */
 static void costs(void)
 {
 	struct fixture *fixture = fixture_open();
@@ -90,11 +96,44 @@ static void costs(void)
 	/* A connection's first calls, of any shape, add Send and Receive buffers. */
 	run_calls(exchange_create(fixture, NULL), 24, 0);
 	run_calls(exchange, opt_u32("warm", 0), form);
+	if (opt_u32("pause", 0))
+		test_pause();
 	read_costs(fixture->conn, client);
 	read_costs(fixture->server_conn, server);
 	run_calls(exchange, opt_u32("calls", 1), form);
 	note_costs("client", fixture->conn, client);
 	note_costs("server", fixture->server_conn, server);
+}
+
+/* Pauses once connected. Then the first call with a chunk must not wait for the pool to grow. */
+static void cold_pool(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(fixture);
+
+	test_pause();
+	expect_eq(exchange_run(exchange), 0);
+	expect_eq(conn_info(fixture->conn, pool).waits, 0);
+	expect(conn_info(fixture->conn, pool).stand_ins);
+}
+
+/* A call with chunks that is submitted in atomic context is sent there. */
+static void no_worker(void)
+{
+	struct fixture *fixture = fixture_open();
+	struct exchange *exchange = exchange_create_chunked(fixture);
+	u32 form = RCHUNK_FORM_READ_CHUNK | RCHUNK_FORM_WRITE_CHUNK;
+	u64 calls;
+
+	run_calls(exchange, 4, form);
+	calls = conn_count(fixture->conn, CALLS);
+	exchange_prepare(exchange);
+
+	local_bh_disable();
+	expect_eq(exchange_submit(exchange, GFP_NOWAIT), 0);
+	expect_eq(conn_count(fixture->conn, CALLS), calls + 1);
+	local_bh_enable();
+	require(exchange_finish(exchange));
 }
 
 /*
@@ -130,7 +169,9 @@ static void observe(void)
 }
 
 const struct test_case counts_cases[] = {
+	{ "cold_pool", cold_pool },
 	{ "costs", costs },
+	{ "no_worker", no_worker },
 	{ "observe", observe },
 	{}
 };

@@ -3,6 +3,7 @@
  * All 64 bits of an iova reach the device. The peer takes only keys from rchunk:
  * an address that was cut short on both sides alike would still move the data.
  */
+#include "device.h"
 #include "options.h"
 #include "pair.h"
 #include "test.h"
@@ -24,7 +25,7 @@ static struct area_spec opt_spec(enum rchunk_role role)
 	};
 }
 
-/* On a software provider a DMA address is the kernel's own. */
+/* With virtual DMA, a DMA address is the kernel's own. */
 static u64 dma_address(struct page *page)
 {
 	return (u64)opt_u32("high_bits", 0) << 32 | (uintptr_t)page_address(page);
@@ -52,6 +53,28 @@ static unsigned int predict(const struct area *area, enum rchunk_iova_mode mode,
 	return count;
 }
 
+/*
+ * The same where only the DMA API knows the in-page offsets and the gaps, or the DMA addresses.
+ * The pages of a chosen iova still follow from the rules.
+ */
+static unsigned int follow(const struct area *area, enum rchunk_iova_mode mode, u64 iova,
+			   struct rchunk_segment *segments)
+{
+	const struct rchunk_segment *told = rchunk_region_segments(area->region);
+	unsigned int i, count = rchunk_region_nr_mrs(area->region);
+	u64 page = round_down(iova, PAGE_SIZE);
+
+	require(expect_le(count, MAX_SEGMENTS));
+	expect_eq(told->iova & ~PAGE_MASK, rchunk_region_page_offset(area->region));
+	for (i = 0; i < count; i++) {
+		segments[i] = told[i];
+		if (mode != RCHUNK_IOVA_DMA)
+			segments[i].iova = page + (told[i].iova & ~PAGE_MASK);
+		page = round_up(segments[i].iova + segments[i].len, PAGE_SIZE);
+	}
+	return count;
+}
+
 static void reach(struct end *owner, bool write)
 {
 	struct area_spec spec =
@@ -60,11 +83,18 @@ static void reach(struct end *owner, bool write)
 	struct rchunk_segment segments[MAX_SEGMENTS];
 	struct area *local, *area = area_map(owner, spec);
 	const struct rchunk_segment *told;
+	struct ib_device *device = owner->id->device;
 	unsigned int i, count;
+	u64 iova = opt_iova();
 
-	area_register(area, mode, opt_iova());
+	if (mode == RCHUNK_IOVA_EXACT && device_bounces(device))
+		iova = round_down(iova, PAGE_SIZE) + rchunk_region_page_offset(area->region);
+	area_register(area, mode, iova);
 	told = rchunk_region_segments(area->region);
-	count = predict(area, mode, opt_iova(), segments);
+	if (device_bounces(device) || (mode == RCHUNK_IOVA_DMA && !ib_uses_virt_dma(device)))
+		count = follow(area, mode, iova, segments);
+	else
+		count = predict(area, mode, iova, segments);
 	require(expect_eq(rchunk_region_nr_mrs(area->region), count));
 	for (i = 0; i < count; i++) {
 		expect_eq(told[i].iova, segments[i].iova);

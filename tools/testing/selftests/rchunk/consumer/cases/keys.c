@@ -16,6 +16,12 @@ static const char *const roles[] = {
 	[RCHUNK_ROLE_LOCAL_SINK] = "local_sink", NULL
 };
 
+/* Contiguous memory takes one MR even through a bounce buffer. */
+static struct area_spec one_mr(enum rchunk_role role)
+{
+	return (struct area_spec){ role, LEN, OFFSET, BUFFER_LINEAR, .seed = 1 };
+}
+
 static bool opt_write(void)
 {
 	static const char *const operations[] = { "read", "write", NULL };
@@ -26,7 +32,7 @@ static bool opt_write(void)
 /* The script knows which flags to expect of its provider. */
 static void key_access(void)
 {
-	struct area_spec spec = { opt_choice("role", roles), LEN, OFFSET };
+	struct area_spec spec = one_mr(opt_choice("role", roles));
 	int known = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ;
 	struct end *owner = pair_connect();
 	struct area *area;
@@ -47,16 +53,20 @@ static void key_access(void)
 
 static struct area *expose(struct end *owner, enum rchunk_role role)
 {
-	struct area_spec spec = { role, LEN, OFFSET, .flags = RCHUNK_MAP_LOCAL_MR, .seed = 1 };
-	struct area *area = area_map(owner, spec);
+	struct area_spec spec = one_mr(role);
+	struct area *area;
 
+	spec.flags = RCHUNK_MAP_LOCAL_MR;
+	area = area_map(owner, spec);
 	area_register(area, RCHUNK_IOVA_BASE, opt_iova());
 	return area;
 }
 
 static struct rchunk_segment segment_of(const struct area *area)
 {
-	return (struct rchunk_segment){ area->key, LEN, opt_iova() + OFFSET };
+	u32 offset = rchunk_region_page_offset(area->region);
+
+	return (struct rchunk_segment){ area->key, LEN, opt_iova() + offset };
 }
 
 /* Returns whether the peer got its way. A Read that did not must bring no data. */
@@ -139,7 +149,9 @@ static void key_stale(void)
 		break;
 	case REUSED:
 		/* Hold the pool's other MRs until this one comes round, at the same address. */
-		area_release(area);
+		invalidate_remotely(area);
+		require(expect_eq(rchunk_region_unmap(area->region), 0));
+		area->region = NULL;
 		do {
 			require(expect(tries++ < 16));
 			area = expose_and_use(owner, opt_write());

@@ -3,6 +3,7 @@
  * Lists of regions in Sends, Receives, Reads and Writes. A region's seed is its
  * offset in the whole, so the pattern runs on however the two sides are cut.
  */
+#include "device.h"
 #include "options.h"
 #include "pair.h"
 #include "test.h"
@@ -21,6 +22,9 @@ static void create_mixed(struct end *end, enum rchunk_role role, const u32 *leng
 		u32 offset = 1001 * i + role;
 		struct area_spec spec = { role, lengths[i], offset, kinds[i], flags, seed };
 
+		/* A bounce buffer would open gaps between scattered pages. */
+		if (device_bounces(end->id->device))
+			spec.kind = BUFFER_LINEAR;
 		areas[i] = area_map(end, spec);
 		area_register(areas[i], RCHUNK_IOVA_BASE, (u64)i << 40);
 	}
@@ -97,16 +101,23 @@ static void gather_write(void)
 /* More scattered pages than any work request of the device has SGEs, under one local MR. */
 static struct area *create_deep(struct end *end, enum rchunk_role role)
 {
-	const struct ib_device_attr *attrs = &end->id->device->attrs;
+	struct ib_device *device = end->id->device;
+	const struct ib_device_attr *attrs = &device->attrs;
 	u32 max_sge = max3(attrs->max_send_sge, attrs->max_recv_sge, attrs->max_sge_rd);
 	struct area_spec spec = { RCHUNK_ROLE_LOCAL_SOURCE, (max_sge + 8) * PAGE_SIZE, 77 + role };
 	struct ib_sge sges[PAIR_SGES];
 	struct ib_send_wr send = { .sg_list = sges };
-	struct area *area = area_create(end, spec);
+	struct area *area;
 
-	expect(rchunk_region_nr_sges(area->region) > max_sge);
-	expect_eq(rchunk_send_add(&send, PAIR_SGES, area->region, 0, spec.len), -E2BIG);
-	area_release(area);
+	/* An IOMMU or a bounce buffer can make the pages adjoin. The latter must get whole ones. */
+	if (device_bounces(device)) {
+		spec.offset = 0;
+	} else if (!device_merges(device)) {
+		area = area_create(end, spec);
+		expect(rchunk_region_nr_sges(area->region) > max_sge);
+		expect_eq(rchunk_send_add(&send, PAIR_SGES, area->region, 0, spec.len), -E2BIG);
+		area_release(area);
+	}
 
 	spec.role = role;
 	spec.flags = RCHUNK_MAP_LOCAL_MR;

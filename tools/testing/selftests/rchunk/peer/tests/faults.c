@@ -68,12 +68,9 @@ static void unbuildable_call(void)
 	check_injected("alloc");
 	check_can_call(pair);
 
-	/* A second call in flight brings spare Receives, so the next post is the Send's. */
-	hold(pair);
-	check_can_call(pair);
-	inject("post", false);
+	inject("sq_post", false);
 	check_eq(ending(submit(pair)), -ECONNRESET);
-	check_injected("rchunk_post_send:post");
+	check_injected("sq_post");
 	await_loss(pair);
 	check(!pair->link->inbox);
 }
@@ -90,9 +87,9 @@ static void unsendable_reply(void)
 
 	pair = responder();
 	request = offer_null(pair);
-	inject("post", false);
+	inject("sq_post", false);
 	respond(request, nothing());
-	check_injected("rchunk_post_send:post");
+	check_injected("sq_post");
 	check_eq(await_loss(pair), -ECONNRESET);
 
 	/* What was set aside at the start is enough for an error. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where a provider's queues behave unlike an adapter's. Its MRs' quirks are among the limits. */
-#ifndef _RCHUNK_CONN_QUIRKS_H
-#define _RCHUNK_CONN_QUIRKS_H
+/* Where a driver's queues do not behave as verbs say, or verbs do not say how they behave. */
+#ifndef _RCHUNK_QUIRKS_QUEUES_H
+#define _RCHUNK_QUIRKS_QUEUES_H
 
 #include <rdma/ib_verbs.h>
 
@@ -15,6 +15,13 @@ static inline bool rchunk_needs_nudges(const struct ib_device *device)
 static inline bool rchunk_reports_last_receive(const struct ib_device *device)
 {
 	return device->ops.driver_id != RDMA_DRIVER_SIW;
+}
+
+/* These never say that a QP has finished with an SRQ, so each close would shrink the SRQ. */
+static inline bool rchunk_srqs_are_unusable(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_IRDMA ||
+	       device->ops.driver_id == RDMA_DRIVER_QEDR;
 }
 
 /* When a QP on an SRQ fails in mid-message, rxe never completes that buffer. */
@@ -60,4 +67,22 @@ static inline bool rchunk_writes_best_from_mrs(const struct ib_device *device)
 	return device->ops.driver_id == RDMA_DRIVER_SIW;
 }
 
-#endif /* _RCHUNK_CONN_QUIRKS_H */
+/*
+ * The longest Send to put inside its work request, which saves the adapter a DMA read. No
+ * attribute gives the limit, and drivers log a request that is above theirs. mlx5 could take
+ * more, but would make every entry of the send queue that large. bnxt_re must not be listed: in
+ * Linux 6.12 it accepts a kernel consumer's inline Send, and sends none of the bytes.
+ */
+static inline u32 rchunk_inline_send_size(const struct ib_device *device)
+{
+	switch (device->ops.driver_id) {
+	case RDMA_DRIVER_MLX5:
+		return 256;
+	case RDMA_DRIVER_IRDMA:
+		return 96;
+	default:
+		return 0;
+	}
+}
+
+#endif /* _RCHUNK_QUIRKS_QUEUES_H */
