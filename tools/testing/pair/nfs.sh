@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # One guest mounts another's files, with rchunk at one end or both and Linux's
-# rpcrdma at the other. nfs/client lists the tests.
+# rpcrdma at the other. nfs/client lists the tests. On simnic one guest is both
+# ends, and nfs/alone lists them.
 #
 # RCHUNK_NFS=full runs every NFS version in every pair, and adds the long workloads,
 # faults and waits. RCHUNK_NFS_CPUS is the number of CPUs in each guest (1).
@@ -114,10 +115,15 @@ trap 'rm -r "$out"' EXIT
 built=$(cached "nfs/programs-$(cat "$TOP/$PARTS"/*.[ch] | digest)" "building the NFS workloads" \
 	build_programs)
 cp "$built"/{workload,strain,liar,placed-link} "$out"
-bring_kerberos
+[[ ${RCHUNK_PROVIDER-} == simnic ]] || bring_kerberos
 if [[ ${RCHUNK_NFS-} ]]; then
 	bring_programs fio fio
 	bring_programs python3 python3 'usr/lib/python3.*'
+fi
+
+if [[ ${RCHUNK_PROVIDER-} == simnic ]]; then
+	"$VM/run" --no-build --out "$out" --timeout "${RCHUNK_TIMEOUT:-3000}" -- "$PARTS/alone"
+	exit
 fi
 
 # The tests of swap fill the client's memory. init_on_alloc would hide a leak of its old bytes.

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034 # the two ends read the variables
 #
-# What both guests of nfs.sh need. "ours" is rchunk and "stock" is rpcrdma.
+# What the guests of nfs.sh need. "ours" is rchunk and "stock" is rpcrdma.
 
-RCHUNK_LINK=eth0
+[[ ${RCHUNK_PROVIDER-} == simnic ]] || RCHUNK_LINK=eth0
 # shellcheck source=tools/testing/selftests/rchunk/lib.sh
 . /kselftest/rchunk/lib.sh
 
