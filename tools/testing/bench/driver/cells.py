@@ -7,7 +7,9 @@ from typing import Iterable, Iterator, NamedTuple
 KIB = 1024
 MIB = 1024 * KIB
 
-PROVIDERS = ("rxe", "siw")
+# Only the first two can join two guests, and the goals are theirs.
+NETWORKED = ("rxe", "siw")
+PROVIDERS = (*NETWORKED, "simnic")
 CONTENDERS = ("verbs", "verbs-atomic", "rchunk", "rchunk-atomic", "rchunk-more", "sunrpc",
               "sunrpc-tuned", "nfs-stock", "nfs-mixed", "nfs-rchunk")
 OPS = ("empty", "read", "write")
@@ -121,7 +123,7 @@ def rounds(meter: str, cell: Cell) -> tuple[int, int, int]:
         warm = max(calls, 24)
     if meter == "profile":
         # For about 10,000 samples.
-        guess = 60_000 + cell.size * (9 if cell.provider == "rxe" else 2)
+        guess = 60_000 + int(cell.size * {"rxe": 9, "siw": 2, "simnic": 0.1}[cell.provider])
         return warm, max(calls, 100_000_000 // guess), 1
     if meter == "latency":
         return max(calls // 4, cell.depth), max(calls // 2, 4), 3

@@ -69,7 +69,7 @@ def compare(results: Results, cell: Cell, reference: Cell, scale: int = 1) -> It
 
 def of_ratios(results: Results, provider: str) -> Iterator[Verdict]:
     for ratio in RATIOS:
-        yield Verdict(ratio.goal, provider, ratio.limits[cells.PROVIDERS.index(provider)], [
+        yield Verdict(ratio.goal, provider, ratio.limits[cells.NETWORKED.index(provider)], [
             finding for cell in results.cells
             if cell.provider == provider and cell.contender in ratio.references
             and ratio.covers(cell)
@@ -103,7 +103,7 @@ def of_memory(results: Results, provider: str) -> Iterator[Verdict]:
 
 def judge(results: Results) -> list[Verdict]:
     """Return a verdict on each goal for which there are figures."""
-    return [verdict for provider in cells.PROVIDERS
+    return [verdict for provider in cells.NETWORKED
             for source in (of_ratios, of_batching, of_scaling, of_memory)
             for verdict in source(results, provider) if verdict.findings]
 

@@ -121,6 +121,7 @@ def print_tables(results: Results) -> None:
             ("Wall time over stock's (latency in ms: median, 99th)", tables.wall_time(results)),
             ("KiB per connection", tables.memory(results)),
             ("Thousands of instructions per call", tables.instructions(results)),
+            ("Thousands added to bare verbs, and as a share of stock's", tables.added(results)),
             ("Goals", tables.verdicts(results))):
         if text:
             print(f"{title}\n\n{text}")
@@ -137,9 +138,10 @@ def run(options: argparse.Namespace) -> Results:
     runner = guests.Guests(options.jobs)
     results = Results()
     results.about = runner.about()
-    more = map(guests.memory, options.provider) if options.full or options.memory else []
+    networked = [provider for provider in options.provider if provider in cells.NETWORKED]
+    more = map(guests.memory, networked) if options.full or options.memory else []
     if options.smoke:
-        more = map(guests.two_hosts, options.provider)
+        more = map(guests.two_hosts, networked)
     try:
         measure(runner, wanted, results, list(more), options.smoke)
         if options.full:

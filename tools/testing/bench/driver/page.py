@@ -31,6 +31,7 @@ def sections(results: Results) -> dict[str, str]:
         "goals": tables.verdicts(results),
         "misses": tables.misses(results),
         "instructions": tables.instructions(results, is_plain),
+        "added": tables.added(results, is_plain),
         "counts": tables.counts(results, has_counts_shown),
         "wall time": tables.wall_time(results),
         "memory": tables.memory(results),

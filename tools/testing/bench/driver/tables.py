@@ -47,6 +47,23 @@ def instructions(results: Results, wanted: Callable[[Cell], bool] = lambda cell:
     return by_contender(list(filter(wanted, results.having("instructions"))), thousands)
 
 
+def added(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True) -> str:
+    """Tabulate what each transport adds to bare verbs on simnic, where little else is counted."""
+    def over_verbs(cell: Cell) -> Optional[int]:
+        floors = [results.get(cell.by(name)) for name in ("verbs", "verbs-atomic")]
+        floor = min(filter(None, floors), default=None)
+        return results.get(cell) - floor if floor and results.get(cell) else None
+
+    def show(cell: Cell) -> str:
+        stock = over_verbs(cell.by("sunrpc")) if cell.contender.startswith("rchunk") else None
+        share = f" ({over_verbs(cell) / stock:.2f})" if stock else ""
+        return f"{over_verbs(cell) / 1000:,.1f}{share}"
+
+    return by_contender([cell for cell in filter(wanted, results.having("instructions"))
+                         if cell.provider == "simnic" and over_verbs(cell) is not None
+                         and cell.contender.startswith(("rchunk", "sunrpc"))], show)
+
+
 def counts(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True) -> str:
     def figure(cell: Cell, name: str, digits: int = 2) -> str:
         return f"{round(results.get(cell, name), digits):g}"
@@ -56,10 +73,11 @@ def counts(results: Results, wanted: Callable[[Cell], bool] = lambda cell: True)
                 *(f"{figure(cell, 'client_' + name)} / {figure(cell, 'server_' + name)}"
                   for name in ("send_wrs", "send_posts", "send_completions", "recv_posts")),
                 *(figure(cell, name, 1) for name in ("switches", "objects", "pages")),
-                figure(cell, "copied", 0)]
+                figure(cell, "copied", 0),
+                f"{figure(cell, 'transport_locks', 0)} of {figure(cell, 'locks', 0)}"]
 
     return table(["On", "Call", "Contender", "Send WRs", "Doorbells", "Send CQEs", "Recv posts",
-                  "Switches", "Objects", "Pages", "Copied"],
+                  "Switches", "Objects", "Pages", "Copied", "Locks"],
                  [row(cell) for cell in in_order(filter(wanted, results.having("copied")))],
                  (0, 1, 2))
 

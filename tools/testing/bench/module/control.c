@@ -9,7 +9,7 @@
  *	run OPTIONS	make calls over them
  *	close		close them
  *	arm PROVIDER	set the probes that meter=count needs, until this module goes
- *	copies MODULE	count that module's copies too
+ *	transport MODULE  count that module's copies and locks as the transport's
  */
 
 #include <linux/debugfs.h>
@@ -225,6 +225,7 @@ static int bench_set_run(struct bench_run *run, const char *name, const char *va
 		{ "warm", &run->warm, 1, SZ_1M },
 		{ "calls", &run->calls, 1, SZ_1M },
 		{ "batches", &run->batches, 0, 31 },
+		{ "unchecked", &run->unchecked, 0, 1 },
 		{}
 	};
 	int i;
@@ -267,7 +268,7 @@ static int bench_obey(char *line)
 	} commands[] = {
 		{ "serve", bench_serve }, { "stop", bench_stop }, { "connect", bench_connect },
 		{ "run", bench_run }, { "close", bench_close },
-		{ "arm", bench_count_arm }, { "copies", bench_count_copies },
+		{ "arm", bench_count_arm }, { "transport", bench_count_transport },
 	};
 	const char *name = strsep(&line, " ");
 	int i;

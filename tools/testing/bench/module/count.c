@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Counts that are taken from outside, and so in one way for every contender: probes
- * on a software provider's verbs and on the places where modules copy, and the
- * kernel's tracepoints. Arm them before connecting.
+ * on a software provider's verbs, on the places where modules copy and on the kernel's
+ * locking functions, and the kernel's tracepoints. Arm them before connecting.
  */
 
 #include <linux/kprobes.h>
@@ -20,6 +20,7 @@
 #include <asm/text-patching.h>
 
 #define COUNT_MAX_PROBES	1024
+#define COUNT_MAX_MODULES	16
 
 /* Each of the first five is followed by its like for the server. */
 enum count_kind {
@@ -32,6 +33,8 @@ enum count_kind {
 	COUNT_OBJECTS,
 	COUNT_PAGES,
 	COUNT_COPIED,
+	COUNT_LOCKS,
+	COUNT_TRANSPORT_LOCKS,
 	COUNT_NR_KINDS
 };
 
@@ -40,7 +43,7 @@ static const char *const count_names[COUNT_NR_KINDS] = {
 	"client_send_completions", "server_send_completions",
 	"client_recv_posts", "server_recv_posts",
 	"client_recv_completions", "server_recv_completions",
-	"switches", "objects", "pages", "copied",
+	"switches", "objects", "pages", "copied", "locks", "transport_locks",
 };
 
 static struct {
@@ -49,6 +52,10 @@ static struct {
 	const struct ib_qp *server_qp;	/* the last to be accepted */
 	struct kprobe *probes[COUNT_MAX_PROBES];
 	u32 nr_probes;
+	struct {
+		unsigned long start, size;
+	} texts[COUNT_MAX_MODULES];	/* of the transport's modules */
+	u32 nr_texts;
 	struct kretprobe poll;
 	bool armed;
 } count;
@@ -134,6 +141,22 @@ static int count_move_longs(struct kprobe *probe, struct pt_regs *regs)
 static int count_move_bytes(struct kprobe *probe, struct pt_regs *regs)
 {
 	count_add(COUNT_COPIED, regs->cx);
+	return 0;
+}
+
+/* At a function's entry, the top of the stack says who called it. */
+static int count_lock(struct kprobe *probe, struct pt_regs *regs)
+{
+	unsigned long caller = regs_get_kernel_stack_nth(regs, 0);
+	u32 i;
+
+	count_add(COUNT_LOCKS, 1);
+	for (i = 0; i < count.nr_texts; i++) {
+		if (caller - count.texts[i].start < count.texts[i].size) {
+			count_add(COUNT_TRANSPORT_LOCKS, 1);
+			break;
+		}
+	}
 	return 0;
 }
 
@@ -229,10 +252,15 @@ static bool count_wants_copy(const struct module *module, const u8 *at)
 	       strstr(function, "_pages");
 }
 
-static int count_probe_copies(const struct module *module)
+static int count_probe_module(const struct module *module)
 {
 	const struct module_memory *text = &module->mem[MOD_TEXT];
 	u8 *at, *end = text->base + text->size - CALL_INSN_SIZE;
+
+	if (count.nr_texts == COUNT_MAX_MODULES)
+		return -ENOSPC;
+	count.texts[count.nr_texts].start = (unsigned long)text->base;
+	count.texts[count.nr_texts++].size = text->size;
 
 	for (at = text->base; at <= end; at++) {
 		kprobe_pre_handler_t handler = count_copy_handler(at);
@@ -248,7 +276,7 @@ static int count_probe_copies(const struct module *module)
 	return 0;
 }
 
-int bench_count_copies(char *name)
+int bench_count_transport(char *name)
 {
 	struct kobject *kobj;
 	struct module *module;
@@ -259,10 +287,25 @@ int bench_count_copies(char *name)
 	kobj = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, name);
 	module = kobj ? container_of(kobj, struct module_kobject, kobj)->mod : NULL;
 	if (module && try_module_get(module)) {
-		err = count_probe_copies(module);
+		err = count_probe_module(module);
 		module_put(module);
 	}
 	kobject_put(kobj);
+	return err;
+}
+
+static int count_probe_locks(void)
+{
+	static const char *const functions[] = {
+		"_raw_spin_lock", "_raw_spin_lock_bh", "_raw_spin_lock_irq",
+		"_raw_spin_lock_irqsave", "_raw_read_lock", "_raw_read_lock_bh",
+		"_raw_read_lock_irqsave", "_raw_write_lock", "_raw_write_lock_bh",
+		"_raw_write_lock_irqsave", "mutex_lock", "down_read", "down_write",
+	};
+	int i, err = 0;
+
+	for (i = 0; i < ARRAY_SIZE(functions) && !err; i++)
+		err = count_probe(functions[i], NULL, count_lock);
 	return err;
 }
 
@@ -307,6 +350,7 @@ void bench_count_disarm(void)
 	unregister_kprobes(count.probes, count.nr_probes);
 	while (count.nr_probes)
 		kfree(count.probes[--count.nr_probes]);
+	count.nr_texts = 0;
 	count.armed = false;
 }
 
@@ -316,7 +360,7 @@ int bench_count_arm(char *provider)
 
 	if (count.armed || !provider)
 		return -EINVAL;
-	err = count_probe_verbs(provider) ?: count_attach_all();
+	err = count_probe_verbs(provider) ?: count_probe_locks() ?: count_attach_all();
 	if (err)
 		bench_count_disarm();
 	return err;
@@ -361,7 +405,7 @@ int bench_count_arm(char *provider)
 	return -EOPNOTSUPP;
 }
 
-int bench_count_copies(char *name)
+int bench_count_transport(char *name)
 {
 	return -EOPNOTSUPP;
 }

@@ -7,7 +7,7 @@
 extern const struct bench_meter bench_count;
 
 int bench_count_arm(char *provider);
-int bench_count_copies(char *name);
+int bench_count_transport(char *name);
 void bench_count_disarm(void);
 
 #endif

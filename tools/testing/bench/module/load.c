@@ -225,7 +225,7 @@ static void bench_round(struct bench_load *load, const struct bench_run *run,
 	for (i = 0; i < setup->depth; i++)
 		bench_buffer_clear(&setup->buffers[i]);
 	bench_step(load, run, BENCH_READ, times);
-	for (i = 0; i < setup->depth && !load->error; i++)
+	for (i = 0; i < setup->depth && !load->error && !run->unchecked; i++)
 		if (!bench_buffer_holds(&setup->buffers[i], load->seed + i))
 			load->error = -EILSEQ;
 }

@@ -24,6 +24,7 @@ struct bench_run {
 	u32 warm;		/* calls of each before that */
 	u32 calls;		/* in a batch */
 	u32 batches;
+	u32 unchecked;		/* the device does not move payloads */
 };
 
 extern const char *const bench_op_names[BENCH_NR_OPS];
