@@ -29,6 +29,8 @@ make html             the manual, in Documentation/output/ (fetches the kernel's
 make dist             write the source tarball into OUT=dist
 make deb              write the Debian packages there
 
+make test-adapter     test this machine's adapter that has ADDR=address, and write a report
+
 These run in QEMU or on a copy of the tree, and fetch what they lack:
 make demo             store and fetch objects over rxe and siw
 make test             the selftests and two-guest tests, on Debian's kernel
@@ -46,7 +48,8 @@ To run a part: make test TEST=name PROVIDER=rxe|siw|simnic KERNEL=stock|debug|i3
 endef
 
 .PHONY: modules modules_install clean tools tools_install tools_uninstall html dist deb
-.PHONY: demo test test-all test-install kernels soak fuzz coverage bench shell lint help
+.PHONY: demo test test-all test-install test-adapter kernels soak fuzz coverage bench shell
+.PHONY: lint help
 
 modules:
 	@$(packaging)/check-kernel $(KDIR)
@@ -92,6 +95,9 @@ test-all:
 
 test-install:
 	@tools/testing/install/run $(TEST)
+
+test-adapter:
+	@tools/testing/adapter/run "$$ADDR" $${ADDR6:+"$$ADDR6"}
 
 kernels:
 	@tools/testing/kernels/build 6.1 7.3
