@@ -501,7 +501,7 @@ void rchunk_chain_add(struct rchunk_chain *chain, struct ib_send_wr *wr);
  * @RCHUNK_IOVA_DMA: each MR's DMA address
  *
  * In the first two, each further MR starts in the page after its predecessor's
- * last byte. On hfi1 and qib, a region in a local role always gets its DMA addresses.
+ * last byte. On hfi1, a region in a local role always gets its DMA addresses.
  */
 enum rchunk_iova_mode {
 	RCHUNK_IOVA_BASE,

@@ -17,11 +17,15 @@ readonly ONE_KEY="client.send_wrs=8 client.send_posts=4 $REMOTE_INVALIDATION $NO
 # siw reads a source's pages itself, so one more work request shows that it has finished.
 has lends_pages && barrier=1 || barrier=0
 
-add_test "writing 1 MiB of scattered pages takes $((2 + barrier)) work requests and no allocation" \
+# 1 MiB, unless that is more than an MR holds.
+pages=${trait[mr_pages]}
+len=$((pages < 256 ? 4 * pages : 1024))K
+
+add_test "writing $len of scattered pages takes $((2 + barrier)) work requests and no allocation" \
 	with_facts "client.send_wrs=$((8 + 4 * barrier)) client.send_posts=$((4 + 4 * barrier))
-		$REMOTE_INVALIDATION $NO_ALLOCATION" costs args=1M form=read warm=2 calls=4
-add_test "reading 1 MiB of scattered pages takes 2 work requests and no allocation" \
-	with_facts "$ONE_KEY server.send_posts=4" costs results=1M form=write warm=2 calls=4
+		$REMOTE_INVALIDATION $NO_ALLOCATION" costs "args=$len" form=read warm=2 calls=4
+add_test "reading $len of scattered pages takes 2 work requests and no allocation" \
+	with_facts "$ONE_KEY server.send_posts=4" costs "results=$len" form=write warm=2 calls=4
 add_test "a Write is chained to its reply" \
 	with_facts "$ONE_KEY server.send_wrs=8 server.send_posts=4" \
 	costs results=64K form=write server.buffers=linear warm=2 calls=4

@@ -14,10 +14,11 @@ else
 	conns=500 busy=10 rounds=1000
 fi
 
+# A real adapter may finish every Send before a disconnect can cut it short.
 cut_short()
 {
-	reported shared_cut_short shared_receives=24 inline_size=64K rounds=$rounds &&
-		expect_facts 'cut=>0'
+	reported shared_cut_short shared_receives=24 inline_size=64K rounds=$rounds || return
+	if_it_has own_device expect_facts 'cut=>0'
 }
 
 if ! has srq; then

@@ -5,7 +5,6 @@
  * all pools share a single thread.
  */
 
-#include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
@@ -39,9 +38,6 @@ int rchunk_mr_create(struct rchunk_pool *pool, unsigned int index)
 		kfree(mr);
 		return PTR_ERR(ib);
 	}
-
-	/* A driver may give the new MR the index, and so the keys, of one that was just revoked. */
-	ib_update_fast_reg_key(ib, get_random_u8());
 	mr->ib = ib;
 	mr->class = index;
 

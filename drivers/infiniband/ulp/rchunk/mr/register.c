@@ -2,6 +2,7 @@
 /* A region's keys: the work requests that make them valid and invalid. */
 
 #include <linux/overflow.h>
+#include <linux/random.h>
 #include <linux/sched/mm.h>
 
 #include "fault.h"
@@ -92,7 +93,8 @@ static void rchunk_mr_register(struct rchunk_region *region, struct rchunk_mr *m
 		rchunk_chain_add(chain, &mr->inv_wr);
 	}
 
-	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
+	/* A new MR may have the index of one that was just revoked, so its keys start anywhere. */
+	ib_update_fast_reg_key(ib, likely(mr->reg_wr.mr) ? ib_inc_rkey(ib->rkey) : get_random_u8());
 	if (rchunk_role_is_remote(region->role))
 		region->segments[index] = (struct rchunk_segment){ ib->rkey, len, ib->iova };
 	else

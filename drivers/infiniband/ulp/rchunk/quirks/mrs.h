@@ -22,7 +22,6 @@ static inline bool rchunk_maps_mrs_atomically(const struct ib_device *device)
 	case RDMA_DRIVER_MLX5:
 	case RDMA_DRIVER_OCRDMA:
 	case RDMA_DRIVER_QEDR:
-	case RDMA_DRIVER_QIB:
 	case RDMA_DRIVER_SIW:
 	case RDMA_DRIVER_VMW_PVRDMA:
 		return true;
@@ -34,8 +33,7 @@ static inline bool rchunk_maps_mrs_atomically(const struct ib_device *device)
 /* rdmavt checks an lkey against the address at mapping, and ignores the iova of its REG_MR. */
 static inline bool rchunk_lkeys_ignore_iova(const struct ib_device *device)
 {
-	return device->ops.driver_id == RDMA_DRIVER_HFI1 ||
-	       device->ops.driver_id == RDMA_DRIVER_QIB;
+	return device->ops.driver_id == RDMA_DRIVER_HFI1;
 }
 
 /* struct rchunk_limits describes each of these. */
