@@ -83,10 +83,8 @@ check()
 		svc_name ;;
 	rchunk.dma_high_bits | rchunk.fault_interval | rchunk.fault_nth)
 		writable "$@" "$2 must be from 0 to 4294967295" '0 4294967295' 4294967296 -1 x ;;
-	rchunk.shadow_dma | rchunk.truncate_iova)
+	rchunk.truncate_iova)
 		writable "$@" "$2 must be 0 or 1" 'N Y' 2 maybe ;;
-	rchunk.shape)
-		writable "$@" "$2 must be none, mlx5, " 'useless mlx4' mlx '' ;;
 	rchunk.fault_match)
 		writable "$@" "31 chars" alloc "$(printf %032d 0)" ;;
 	rchunk.fault_last)
